@@ -1,0 +1,78 @@
+package pipeline
+
+import "time"
+
+// The alert rules. docs/runbook.md has an entry for each.
+const (
+	RuleCappedRateSpike    = "CappedRateSpike"
+	RuleCappedNonMarketing = "CappedNonMarketing"
+	RuleDeliveryOutage     = "DeliveryOutage"
+	RulePipelineBlind      = "PipelineBlind"
+	RuleEarlyRetries       = "EarlyRetries"
+	RuleLabelsMissing      = "LabelsMissing"
+)
+
+// An alert's state.
+const (
+	StateFiring   = "firing"
+	StateResolved = "resolved"
+)
+
+// Why an alert resolved.
+const (
+	ResolutionRecovered = "recovered" // traffic went on, at a normal rate
+	ResolutionEnded     = "ended"     // traffic stopped, so nothing is known to be better
+)
+
+// Critical pages; warning does not.
+const (
+	SeverityCritical = "critical"
+	SeverityWarning  = "warning"
+)
+
+// What an alert is about.
+const (
+	ScopeCampaign = "campaign"
+	ScopeTemplate = "template"
+	ScopeNumber   = "number"
+	ScopeAccount  = "account"
+)
+
+// Alert is one incident. This JSON is the report's entry, the record on the
+// alerts topic and the webhook's body. It holds no personal data.
+type Alert struct {
+	ID           string     `json:"id"`
+	Rule         string     `json:"rule"`
+	State        string     `json:"state"`
+	Severity     string     `json:"severity"`
+	Account      string     `json:"account"`
+	Scope        string     `json:"scope"`
+	Name         string     `json:"name"`
+	Template     string     `json:"template"` // the template most affected
+	Since        time.Time  `json:"since"`    // when the trouble began, in event time
+	FiredAt      time.Time  `json:"fired_at"`
+	LastBadAt    time.Time  `json:"last_bad_at"` // the end of the newest window in trouble
+	ResolvedAt   *time.Time `json:"resolved_at"`
+	Resolution   string     `json:"resolution"`
+	Attempted    int64      `json:"attempted"`
+	Capped       int64      `json:"capped"`
+	Failed       int64      `json:"failed"`
+	ExpectedRate float64    `json:"expected_rate"`
+	Sending      bool       `json:"sending"` // whether messages are still going out
+	// Historical marks an incident that was over before capwatch saw it. It is
+	// stored and notifies nobody.
+	Historical   bool       `json:"historical"`
+	Affects      []Affected `json:"affects"` // what else joined this incident; never null
+	Cause        string     `json:"cause"`
+	Action       string     `json:"action"`
+	Text         string     `json:"text"`
+	DashboardURL string     `json:"dashboard_url"`
+	RunbookURL   string     `json:"runbook_url"`
+}
+
+// Affected is a campaign, template or number that joined an incident.
+type Affected struct {
+	Rule  string `json:"rule"`
+	Scope string `json:"scope"`
+	Name  string `json:"name"`
+}
