@@ -1,0 +1,4 @@
+package main
+
+// EnginesCommands lists one group of subcommands.
+type EnginesCommands struct{}

@@ -1,0 +1,4 @@
+package main
+
+// FilesCommands lists one group of subcommands.
+type FilesCommands struct{}

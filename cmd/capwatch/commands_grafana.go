@@ -1,0 +1,4 @@
+package main
+
+// GrafanaCommands lists one group of subcommands.
+type GrafanaCommands struct{}

@@ -1,0 +1,4 @@
+package main
+
+// SimCommands lists one group of subcommands.
+type SimCommands struct{}
