@@ -1,0 +1,89 @@
+// Package enrich completes each fact on its own: labels, country and person.
+// Choosing among the facts of one message is left to the fold in SQL.
+package enrich
+
+import (
+	"cmp"
+
+	"capwatch/pipeline"
+	"capwatch/pipeline/phone"
+)
+
+// Lists are the user's files as they stand. Either may be nil.
+type Lists struct {
+	Catalogue *Catalogue
+	Segments  *Segments
+}
+
+// Enricher keeps a cache, and so serves one goroutine.
+type Enricher struct {
+	callbacks *callbackReader
+	lists     func() Lists
+}
+
+// New returns an Enricher that calls lists, unless it is nil, once for each batch.
+func New(config Config, lists func() Lists) *Enricher {
+	if lists == nil {
+		lists = func() Lists { return Lists{} }
+	}
+	return &Enricher{callbacks: newCallbackReader(config), lists: lists}
+}
+
+// Enrich completes a batch in place. Doing it twice changes nothing.
+func (e *Enricher) Enrich(batch *pipeline.Batch) {
+	lists := e.lists()
+	for i := range batch.Facts {
+		e.enrichFact(&batch.Facts[i], lists)
+	}
+	for i := range batch.Inbound {
+		identify(&batch.Inbound[i].Contact)
+		identify(&batch.Inbound[i].Previous)
+	}
+	for i := range batch.Preferences {
+		identify(&batch.Preferences[i].Contact)
+	}
+	for i := range batch.Templates {
+		normaliseTemplateEvent(&batch.Templates[i])
+	}
+}
+
+func (e *Enricher) enrichFact(fact *pipeline.Fact, lists Lists) {
+	identify(&fact.Contact)
+	fact.Country = phone.Country(fact.Phone, fact.UserID)
+	fact.Billed = billedCategory(fact.Billed)
+
+	labels := &fact.Labels
+	labels.Category = Category(labels.Category)
+	labels.Language = Language(labels.Language)
+	if fact.Callback != "" {
+		fillBlanks(labels, e.callbacks.labels(fact.Callback))
+	}
+
+	fact.Listed.Category, fact.Listed.Language = lists.Catalogue.Lookup(labels.Template, labels.Language)
+	fact.Listed.Segment = lists.Segments.Lookup(fact.Person)
+	if fact.Listed.Segment == "" && lists.Segments != nil && fact.Phone != "" {
+		fact.Listed.Segment = lists.Segments.Lookup(phone.Person("", fact.UserID))
+	}
+}
+
+func identify(contact *pipeline.Contact) {
+	contact.Person = phone.Person(contact.Phone, contact.UserID)
+}
+
+func fillBlanks(labels *pipeline.Labels, from pipeline.Labels) {
+	labels.Template = cmp.Or(labels.Template, from.Template)
+	labels.Language = cmp.Or(labels.Language, from.Language)
+	labels.Category = cmp.Or(labels.Category, from.Category)
+	labels.Campaign = cmp.Or(labels.Campaign, from.Campaign)
+	labels.Segment = cmp.Or(labels.Segment, from.Segment)
+	labels.Journey = cmp.Or(labels.Journey, from.Journey)
+}
+
+func normaliseTemplateEvent(event *pipeline.TemplateEvent) {
+	event.Language = Language(event.Language)
+	switch event.Change {
+	case pipeline.TemplateCategory, pipeline.TemplateCategoryNotice, pipeline.TemplateListed:
+		event.Value = Category(event.Value)
+		event.Previous = Category(event.Previous)
+	}
+}

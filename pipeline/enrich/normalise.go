@@ -1,0 +1,43 @@
+package enrich
+
+import "strings"
+
+// Category returns a template's category in the one spelling that is stored.
+func Category(text string) string {
+	switch text = strings.ToLower(strings.TrimSpace(text)); text {
+	case "marketing_lite", "marketing-lite", "marketing lite":
+		return "marketing"
+	}
+	return text
+}
+
+// billedCategory folds Meta's price lists into the category that they price,
+// so that it can be compared with the template's.
+func billedCategory(text string) string {
+	switch text = strings.TrimPrefix(Category(text), "group_"); text {
+	case "authentication-international", "authentication_international":
+		return "authentication"
+	}
+	return text
+}
+
+// Language returns a language code as the template list spells it: en-us
+// becomes en_US. Text that is no such code is left alone.
+func Language(text string) string {
+	text = strings.TrimSpace(text)
+	language, region := text, ""
+	if i := strings.IndexAny(text, "-_"); i >= 0 {
+		language, region = text[:i], text[i+1:]
+	}
+	if len(language) > 3 || len(region) > 3 {
+		return text
+	}
+	lower, upper := strings.ToLower(language), strings.ToUpper(region)
+	switch {
+	case region == "":
+		return lower
+	case lower == language && upper == region && text[len(language)] == '_':
+		return text
+	}
+	return lower + "_" + upper
+}
