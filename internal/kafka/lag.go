@@ -1,0 +1,116 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// Lag is how far ingest is behind on each input topic.
+type Lag struct {
+	Webhooks, Sends int64 // records not yet committed
+	// The waits say how long ago this Admin first saw the oldest of those
+	// records. Timestamps would not do, since a producer may set any.
+	WebhooksWait, SendsWait time.Duration
+}
+
+// Admin watches ingest's consumer group. It is safe for concurrent use.
+type Admin struct {
+	client *kadm.Client
+	config Config
+
+	mu       sync.Mutex
+	backlogs map[partition]backlog
+}
+
+type partition struct {
+	topic  string
+	number int32
+}
+
+// NewAdmin connects to the cluster.
+func NewAdmin(ctx context.Context, config Config) (*Admin, error) {
+	client, err := connect(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return &Admin{client: kadm.NewClient(client), config: config, backlogs: map[partition]backlog{}}, nil
+}
+
+// Close disconnects.
+func (a *Admin) Close() { a.client.Close() }
+
+// Lag measures the lag now. The waits are as fine as the calls are frequent.
+func (a *Admin) Lag(ctx context.Context) (Lag, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	topics := []string{a.config.WebhooksTopic, a.config.SendsTopic}
+	starts, err := a.client.ListStartOffsets(ctx, topics...)
+	if err = errors.Join(err, starts.Error()); err != nil {
+		return Lag{}, fmt.Errorf("list the topics' first offsets: %w", err)
+	}
+	ends, err := a.client.ListEndOffsets(ctx, topics...)
+	if err = errors.Join(err, ends.Error()); err != nil {
+		return Lag{}, fmt.Errorf("list the topics' last offsets: %w", err)
+	}
+	commits, err := a.client.FetchOffsets(ctx, a.config.Group)
+	if err = errors.Join(err, commits.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return Lag{}, fmt.Errorf("fetch the offsets of group %s: %w", a.config.Group, err)
+	}
+
+	var lag Lag
+	now := time.Now()
+	ends.Each(func(end kadm.ListedOffset) {
+		start, _ := starts.Lookup(end.Topic, end.Partition)
+		commit, _ := commits.Lookup(end.Topic, end.Partition)
+		next := max(start.Offset, commit.At)
+		key := partition{end.Topic, end.Partition}
+		a.backlogs[key] = a.backlogs[key].observe(now, next, end.Offset)
+
+		records, wait := &lag.Webhooks, &lag.WebhooksWait
+		if end.Topic == a.config.SendsTopic {
+			records, wait = &lag.Sends, &lag.SendsWait
+		}
+		*records += max(0, end.Offset-next)
+		*wait = max(*wait, a.backlogs[key].wait(now))
+	})
+	return lag, nil
+}
+
+// backlog lists, oldest first, when each stretch of a partition's uncommitted
+// records was first seen.
+type backlog []sighting
+
+type sighting struct {
+	at  time.Time
+	end int64
+}
+
+// maxSightings bounds memory while ingest is down. Past it, new records join
+// the last stretch, which overstates their wait.
+const maxSightings = 4096
+
+func (b backlog) observe(now time.Time, next, end int64) backlog {
+	b = slices.DeleteFunc(b, func(s sighting) bool { return s.end <= next || s.end > end })
+	switch {
+	case end <= next, len(b) > 0 && b[len(b)-1].end == end:
+	case len(b) == maxSightings:
+		b[len(b)-1].end = end
+	default:
+		b = append(b, sighting{now, end})
+	}
+	return b
+}
+
+func (b backlog) wait(now time.Time) time.Duration {
+	if len(b) == 0 {
+		return 0
+	}
+	return now.Sub(b[0].at)
+}
