@@ -1,0 +1,173 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+const (
+	childArgument = "embedded-clickhouse"
+	// stopGrace is how long the child may take to stop cleanly. Cutting it
+	// short loses nothing that was acknowledged.
+	stopGrace    = 5 * time.Second
+	startTimeout = 3 * time.Minute
+)
+
+// ClickHouse is a running ClickHouse, in a child process.
+type ClickHouse struct {
+	folder    *folder
+	throwaway bool
+	process   *os.Process
+	lifeline  io.Closer // the child's standard input
+	exited    chan struct{}
+	cause     error // set before exited closes
+}
+
+// StartClickHouse starts ClickHouse alone, and returns once it answers. The
+// context bounds only the start.
+func StartClickHouse(ctx context.Context, options Options) (*ClickHouse, error) {
+	options = options.withDefaults()
+	library, err := findLibrary(ctx, options.Config, options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := openFolder(options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	// Another process can take a port between our choosing and the child's binding it.
+	for attempt := 1; ; attempt++ {
+		server := &ClickHouse{folder: folder, throwaway: options.Throwaway, exited: make(chan struct{})}
+		err := server.start(ctx, library, options)
+		if err == nil {
+			return server, nil
+		}
+		if attempt == 3 || !strings.Contains(err.Error(), "Address already in use") {
+			_ = folder.close()
+			return nil, err
+		}
+	}
+}
+
+func (c *ClickHouse) start(ctx context.Context, library string, options Options) error {
+	if err := choosePorts(&c.folder.kept.NativePort, &c.folder.kept.HTTPPort); err != nil {
+		return fmt.Errorf("choose ClickHouse's ports: %w", err)
+	}
+	if err := errors.Join(c.folder.saveKept(), writeClickHouseFiles(c.folder, options)); err != nil {
+		return fmt.Errorf("configure ClickHouse: %w", err)
+	}
+	if err := c.spawn(library); err != nil {
+		return fmt.Errorf("start ClickHouse: %w", err)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("the embedded ClickHouse did not answer within %s; see %s", startTimeout, c.logPath()))
+	defer cancel()
+	for !c.answers(ctx) {
+		select {
+		case <-c.exited:
+			return c.cause
+		case <-ctx.Done():
+			_ = c.process.Kill()
+			<-c.exited
+			return context.Cause(ctx)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+func (c *ClickHouse) spawn(library string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	log, err := os.OpenFile(c.logPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	child := exec.Command(self, childArgument, library)
+	child.Dir, child.Stdout, child.Stderr, child.SysProcAttr = c.folder.join(clickHouseDir), log, log, ownProcessGroup()
+	if c.lifeline, err = child.StdinPipe(); err != nil {
+		return err
+	}
+	if err := child.Start(); err != nil {
+		return err
+	}
+	c.process = child.Process
+	go func() {
+		_ = child.Wait()
+		c.cause = fmt.Errorf("the embedded ClickHouse stopped (%s)%s", child.ProcessState, c.lastWords())
+		close(c.exited)
+	}()
+	return nil
+}
+
+// answers logs in, so that some other server on the port does not pass for ours.
+func (c *ClickHouse) answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.HTTPURL("")+"?query=SELECT+1", nil)
+	if err != nil {
+		return false
+	}
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusOK
+}
+
+func (c *ClickHouse) logPath() string { return c.folder.join(clickHouseDir, "log") }
+
+// lastWords returns the first line that the child wrote, which it does only when it fails.
+func (c *ClickHouse) lastWords() string {
+	text, _ := os.ReadFile(c.logPath())
+	line, _, _ := strings.Cut(strings.TrimSpace(string(text)), "\n")
+	if line == "" {
+		return ""
+	}
+	return fmt.Sprintf(": %.400s", line)
+}
+
+// DSN names a database over the native protocol, as a user with every right.
+func (c *ClickHouse) DSN(database string) string {
+	return c.url("clickhouse", c.folder.kept.NativePort, database)
+}
+
+// HTTPURL is DSN for the HTTP interface.
+func (c *ClickHouse) HTTPURL(database string) string {
+	return c.url("http", c.folder.kept.HTTPPort, database)
+}
+
+func (c *ClickHouse) url(scheme string, port int, database string) string {
+	address := url.URL{Scheme: scheme, User: url.UserPassword(clickHouseUser, c.folder.kept.Password), Host: loopback(port), Path: "/" + database}
+	return address.String()
+}
+
+// Close stops ClickHouse and frees the folder.
+func (c *ClickHouse) Close() error {
+	c.stop()
+	return c.folder.close()
+}
+
+func (c *ClickHouse) stop() {
+	_ = c.lifeline.Close()
+	if !c.throwaway {
+		select {
+		case <-c.exited:
+		case <-time.After(2 * stopGrace):
+		}
+	}
+	_ = c.process.Kill()
+	<-c.exited
+}
