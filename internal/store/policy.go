@@ -3,8 +3,65 @@ package store
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
+
+	"capwatch/pipeline/aggregate"
 )
+
+// ApplyPolicy stores the policy, and sets each table's expiry to match.
+func (s *Store) ApplyPolicy(ctx context.Context, policy aggregate.Policy) error {
+	days := func(d time.Duration) uint16 { return uint16(d / (24 * time.Hour)) }
+	row := []any{policy.WatchedCodes, days(policy.KeepFacts), days(policy.Lateness), days(policy.KeepWindows)}
+	if err := s.write(ctx, "policy (watched_codes, retention_days, lateness_days, windows_10s_days)", [][]any{row}); err != nil {
+		return err
+	}
+	// Each expression is spelled as ClickHouse prints it, so that an unchanged one is recognised.
+	for _, table := range []struct {
+		name, expiry string
+		keep         time.Duration
+	}{
+		{"facts", "time + toIntervalDay(%d)", policy.KeepFacts},
+		{"inbound_messages", "time + toIntervalDay(%d)", policy.KeepFacts},
+		{"link_clicks", "time + toIntervalDay(%d)", policy.KeepFacts},
+		// An import's old windows stay long enough to be rolled up and judged.
+		{"windows", "greatest(start + toIntervalDay(%d), toDateTime(revision) + toIntervalHour(6))", policy.KeepWindows},
+		{"windows_hourly", "start + toIntervalDay(%d)", policy.KeepHourly},
+		{"baselines", "hour + toIntervalDay(%d)", policy.KeepHourly},
+		{"account_events", "time + toIntervalDay(%d)", policy.KeepHourly},
+		{"alert_states", "toDateTime(revision) + toIntervalDay(%d)", policy.KeepHourly},
+		{"alert_deliveries", "toDateTime(revision) + toIntervalDay(%d)", policy.KeepHourly},
+		{"rejects", "time + toIntervalDay(%d)", policy.KeepRejects},
+		{"receipts", "toDateTime(time) + toIntervalDay(%d)", policy.KeepRejects},
+		{"heartbeats", "time + toIntervalDay(%d)", policy.KeepRejects},
+	} {
+		var expiry string
+		if table.keep > 0 {
+			expiry = fmt.Sprintf(table.expiry, days(table.keep))
+		}
+		if err := s.setExpiry(ctx, table.name, expiry); err != nil {
+			return fmt.Errorf("set the retention of %s: %w", table.name, err)
+		}
+	}
+	return nil
+}
+
+// setExpiry alters a table only if it must, since that rewrites the table.
+func (s *Store) setExpiry(ctx context.Context, table, expiry string) error {
+	const query = "SELECT engine_full FROM system.tables WHERE database = currentDatabase() AND name = {table:String}"
+	var engine string
+	if err := s.conn.QueryRow(bind(ctx, params{"table": table}), query).Scan(&engine); err != nil {
+		return err
+	}
+	_, stored, _ := strings.Cut(engine, " TTL ")
+	switch stored, _, _ = strings.Cut(stored, " SETTINGS "); expiry {
+	case stored:
+		return nil
+	case "":
+		return s.conn.Exec(ctx, "ALTER TABLE "+table+" REMOVE TTL")
+	}
+	return s.conn.Exec(ctx, "ALTER TABLE "+table+" MODIFY TTL "+expiry)
+}
 
 // FrozenBefore returns the time before which windows no longer change, and so
 // facts cannot be counted.

@@ -7,6 +7,7 @@
 
 -- One status or one send record. (key, key_check) is a 96-bit hash of the id.
 -- Rows of one message sit together, which is what makes the id compress.
+-- Partitions are weeks, since with days late reads would split every insert thirty ways.
 CREATE TABLE IF NOT EXISTS facts (
     time            DateTime('UTC') CODEC(ZSTD(1)),
     key             UInt64 DEFAULT xxh3(id),
@@ -37,7 +38,7 @@ CREATE TABLE IF NOT EXISTS facts (
 ) ENGINE = MergeTree
 PARTITION BY toMonday(time)
 ORDER BY (toStartOfTenMinutes(time), key)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, ttl_only_drop_parts = 1;
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, merge_with_ttl_timeout = 86400;
 
 CREATE TABLE IF NOT EXISTS inbound_messages (
     time             DateTime('UTC'),
@@ -138,7 +139,6 @@ SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 -- One partition's share of one batch, written after the batch's other rows.
 CREATE TABLE IF NOT EXISTS receipts (
     time            DateTime64(3, 'UTC') DEFAULT now64(3),
-    id              UInt64 DEFAULT rand64(),
     topic           LowCardinality(String),
     kafka_partition Int32,
     first_offset    Int64,

@@ -46,7 +46,7 @@ PARTITION BY toMonday(start)
 ORDER BY start
 SETTINGS index_granularity = 64, fsync_after_insert = 1, fsync_part_directory = 1;
 
--- The same by hour. digest is the sum of the hour's minutes' digests.
+-- The same by hour.
 CREATE TABLE IF NOT EXISTS windows_hourly (
     start    DateTime('UTC'),
     revision DateTime64(6, 'UTC'),

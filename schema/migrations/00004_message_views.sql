@@ -94,6 +94,7 @@ SELECT m.key AS key, m.id AS id, m.member AS member, m.message_time AS time,
     if(m.journey = '', '(unknown)', m.journey) AS journey,
     if(m.country = '', '(unknown)', m.country) AS country,
     bitAnd(m.bits, 1) != 0 AS has_send_record,
+    bitAnd(m.bits, 19) != 0 AS opened,
     bitAnd(m.bits, 30) != 0 AS attempted,
     bitAnd(m.bits, 12) != 0 AS delivered,
     bitAnd(m.bits, 8) != 0 AS read,
@@ -105,7 +106,7 @@ ASOF LEFT JOIN template_categories AS meta
     ON meta.account = m.account AND meta.template = m.template AND meta.language = m.language AND meta.since <= m.message_time;
 
 CREATE VIEW IF NOT EXISTS messages_between AS
-SELECT * FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = 0, until = 4294967295);
+SELECT * EXCEPT (key, person, opened) FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = 0, until = 4294967295);
 
 CREATE VIEW IF NOT EXISTS messages AS
-SELECT * FROM fold_messages(from = 0, to = 4294967295, since = 0, until = 4294967295);
+SELECT * EXCEPT (key, person, opened) FROM fold_messages(from = 0, to = 4294967295, since = 0, until = 4294967295);

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"capwatch/pipeline/aggregate"
+)
+
+const (
+	dimensions = "account, number, template, category, campaign, segment, journey, country, error_code"
+	measures   = "attempted, delivered, read, failed, awaiting, with_send, retries, billed_marketing, billed_utility, billed_authentication"
+	inSpan     = "%[1]s >= toDateTime({from:UInt32}, 'UTC') AND %[1]s < toDateTime({to:UInt32}, 'UTC')"
+)
+
+// messageCells groups messages into cells. A retry is marketing to a person
+// whose latest cap, on another message, came less than a day before.
+const messageCells = `
+SELECT toStartOfMinute(m.time) AS start, toUInt8(intDiv(toSecond(m.time), 10) * 10) AS second, ` + dimensions + `,
+	countIf(m.attempted) AS attempted, countIf(m.delivered) AS delivered, countIf(m.read) AS read, countIf(m.failed) AS failed,
+	countIf(NOT m.attempted) AS awaiting, countIf(m.attempted AND has_send_record) AS with_send,
+	countIf(m.attempted AND caps.person != 0 AND caps.key != m.key AND m.time - caps.time < 86400 AND (category = 'marketing'
+		OR category = '(unknown)' AND billed_category IN ('marketing', '(unknown)'))) AS retries,
+	countIf(billed_category = 'marketing') AS billed_marketing, countIf(billed_category = 'utility') AS billed_utility,
+	countIf(billed_category = 'authentication') AS billed_authentication
+FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = {since:UInt32}, until = 4294967295) AS m
+ASOF LEFT JOIN (
+	SELECT person, time, key FROM facts
+	WHERE time >= toDateTime({from:UInt32}, 'UTC') - toIntervalSecond(least({from:UInt32}, 86400)) AND time < toDateTime({to:UInt32}, 'UTC')
+		AND code IN (SELECT error_code FROM watched_codes) AND kind IN (1, 16) AND person != 0
+) AS caps ON caps.person = m.person AND caps.time < m.time
+WHERE (m.attempted OR has_send_record) AND ({since:UInt32} = 0 OR opened)
+GROUP BY start, second, ` + dimensions
+
+// Recompute replaces the 10 s windows of span with the fold of all facts.
+func (s *Store) Recompute(ctx context.Context, span aggregate.Span) error {
+	return s.Estimate(ctx, span, time.Unix(0, 0))
+}
+
+// Estimate replaces the 10 s windows of span with the fold of the facts dated since or later.
+func (s *Store) Estimate(ctx context.Context, span aggregate.Span, since time.Time) error {
+	const columns = "second, " + dimensions + ", " + measures
+	cells := "SELECT start, cityHash64(" + columns + ") AS hash, (" + columns + ") AS cell FROM (" + messageCells + ")"
+	// A minute near its expiry is written even if unchanged, so that it outlives the roll-up.
+	const expiring = `start < (SELECT if(argMax(windows_10s_days, revision) AS days = 0, toDateTime(0), now() - toIntervalDay(days - 1)) FROM policy)`
+	values := spanParams(span)
+	values["since"] = seconds(since)
+	return s.replace(ctx, "windows", columns, cells, expiring, values)
+}
+
+// RollUp replaces the hourly windows of span with the sums of its 10 s windows.
+func (s *Store) RollUp(ctx context.Context, span aggregate.Span) error {
+	const columns = dimensions + ", " + measures
+	var sums []string
+	for measure := range strings.SplitSeq(measures, ", ") {
+		sums = append(sums, fmt.Sprintf("sum(c.%[1]s) AS %[1]s", measure))
+	}
+	cells := "SELECT start, cityHash64(" + columns + ") AS hash, (" + columns + ") AS cell FROM (" +
+		"SELECT toStartOfHour(minute) AS start, " + dimensions + ", " + strings.Join(sums, ", ") +
+		" FROM counts_10s AS c WHERE " + fmt.Sprintf(inSpan, "minute") + " GROUP BY start, " + dimensions + ")"
+	return s.replace(ctx, "windows_hourly", columns, cells, "false", spanParams(span))
+}
+
+// replace writes one row for each start in cells, and an empty one for each
+// stored start that is no longer there. Rows that would not change are skipped
+// unless always holds. cells gives start, hash and cell, a tuple of columns.
+func (s *Store) replace(ctx context.Context, table, columns, cells, always string, values params) error {
+	var arrays []string
+	for i := range strings.Count(columns, ",") + 1 {
+		arrays = append(arrays, fmt.Sprintf("tupleElement(found, %d)", i+1))
+	}
+	query := fmt.Sprintf(`
+INSERT INTO %[1]s
+SELECT start, now64(6), fresh_digest, %[2]s
+FROM (SELECT start, sum(hash) AS fresh_digest, groupArray(cell) AS found FROM (%[3]s) GROUP BY start) AS fresh
+FULL JOIN (SELECT start, digest AS stored_digest FROM %[1]s FINAL WHERE %[4]s) AS stored USING start
+WHERE fresh_digest != stored_digest OR (fresh_digest != 0 AND %[5]s)`,
+		table, strings.Join(arrays, ", "), cells, fmt.Sprintf(inSpan, "start"), always)
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+		"join_use_nulls":                  0,
+		"max_partitions_per_insert_block": 0, // a replayed log may span years
+	}))
+	return s.conn.Exec(bind(ctx, values), query)
+}
+
+func spanParams(span aggregate.Span) params {
+	return params{"from": seconds(span.From), "to": seconds(span.To)}
+}

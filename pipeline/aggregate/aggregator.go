@@ -1,0 +1,192 @@
+package aggregate
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// liveSpan is how far back the tick reaches. Older arrivals are a backlog.
+	liveSpan = 5 * time.Minute
+	// failureLag is how long after a message's start its failure usually comes.
+	// Later ones are found by a sweep.
+	failureLag = time.Minute
+	// exactBelow is the size up to which the tick can afford to search all facts.
+	exactBelow = 10_000_000
+	// estimateLookback is how far the tick searches in a larger database.
+	estimateLookback = time.Hour
+	// receiptOverlap is how late a receipt may become visible and still be noticed.
+	receiptOverlap = time.Minute
+)
+
+// Aggregator decides what to recompute. Tick and Sweep may run at the same
+// time, each from one goroutine, and several aggregators may share a database.
+type Aggregator struct {
+	store    Store
+	lateness time.Duration
+
+	// Tick's own.
+	cursor   time.Time
+	receipts map[int64]uint64 // how many were seen in each second of the overlap
+
+	mu sync.Mutex
+	// backlog takes old windows that gained messages; recent and late take those
+	// that a new fact might belong to.
+	backlog, recent, late lane
+	rewritten             time.Time // the oldest backlog that TakeRewritten has not returned
+	ticked                bool
+}
+
+// New returns an aggregator that treats what was stored from resume on as new.
+// It also sweeps everything once, in case an earlier one stopped part-way.
+func New(store Store, policy Policy, resume, now time.Time) *Aggregator {
+	a := &Aggregator{
+		store: store, lateness: policy.Lateness, cursor: resume, receipts: map[int64]uint64{},
+		backlog: lane{restFactor: 1, leastRest: time.Second, cycle: 30 * time.Second},
+		recent:  lane{restFactor: 8, leastRest: 3 * time.Second, cycle: 10 * time.Minute},
+		late:    lane{restFactor: 20, leastRest: 5 * time.Second, cycle: 45 * time.Minute},
+	}
+	a.late.add(Span{time.Unix(0, 0), horizonAhead(now)})
+	return a
+}
+
+// Tick brings the last minutes up to date, and queues the rest for Sweep.
+// After an error, the next call does the same work again.
+func (a *Aggregator) Tick(ctx context.Context, now time.Time) error {
+	arrivals, err := a.store.Arrivals(ctx, a.cursor.Add(-receiptOverlap))
+	if err != nil {
+		return fmt.Errorf("read receipts: %w", err)
+	}
+	var news changes
+	for _, arrival := range arrivals {
+		if a.receipts[arrival.Second.Unix()] != arrival.Receipts {
+			news.note(arrival, now)
+		}
+	}
+	if !news.liveFrom.IsZero() {
+		if err := a.refresh(ctx, Span{news.liveFrom.Add(-failureLag).Truncate(time.Minute), horizonAhead(now)}); err != nil {
+			return err
+		}
+	}
+	// Sweeps are queued only now, so that they start later than an estimate and replace it.
+	a.queue(news, now)
+
+	clear(a.receipts)
+	if len(arrivals) > 0 {
+		a.cursor = arrivals[len(arrivals)-1].Second
+	}
+	for _, arrival := range arrivals {
+		if !arrival.Second.Before(a.cursor.Add(-receiptOverlap)) {
+			a.receipts[arrival.Second.Unix()] = arrival.Receipts
+		}
+	}
+	return nil
+}
+
+func (a *Aggregator) refresh(ctx context.Context, span Span) error {
+	facts, err := a.store.CountFacts(ctx)
+	if err != nil {
+		return fmt.Errorf("count facts: %w", err)
+	}
+	if facts < exactBelow {
+		err = a.store.Recompute(ctx, span)
+	} else {
+		err = a.store.Estimate(ctx, span, span.From.Add(-estimateLookback))
+	}
+	if err == nil {
+		err = a.store.RollUp(ctx, span.hours())
+	}
+	if err != nil {
+		return fmt.Errorf("refresh the live windows: %w", err)
+	}
+	return nil
+}
+
+func (a *Aggregator) queue(news changes, now time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.ticked = true
+	if news.oldest.IsZero() {
+		return
+	}
+	a.backlog.add(news.backlog()...)
+	a.recent.add(Span{now.Add(-30 * time.Minute), horizonAhead(now)})
+	// A fact may belong to an earlier message, or pull a later one back to itself.
+	a.late.add(Span{news.oldest.Add(-a.lateness), horizonAhead(now)})
+}
+
+// Sweep does one bounded step of the most urgent work that is due, and reports
+// whether there was any. After an error, the next call does that step again.
+func (a *Aggregator) Sweep(ctx context.Context, clock func() time.Time) (bool, error) {
+	started := clock()
+	l, spans := a.claim(started)
+	if l == nil {
+		return false, nil
+	}
+	var err error
+	if spans != nil {
+		l.chunks, err = plan(ctx, a.store, spans)
+	}
+	planFailed := err != nil
+	if err == nil && len(l.chunks) > 0 {
+		if err = l.chunks[0].run(ctx, a.store); err == nil {
+			l.chunks = l.chunks[1:]
+		}
+	}
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case planFailed:
+		l.add(spans...)
+		l.passing = false
+	case err == nil:
+		if l.cost += clock().Sub(started); len(l.chunks) == 0 {
+			l.finishPass(clock())
+			if l == &a.backlog {
+				a.rewritten = earliest(a.rewritten, l.passFrom)
+			}
+		}
+	}
+	return true, err
+}
+
+// claim picks the lane to work on. If that starts a pass, it returns the pass's spans.
+func (a *Aggregator) claim(now time.Time) (*lane, []Span) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.ticked {
+		return nil, nil // the backlog is not known yet, and comes first
+	}
+	for _, l := range []*lane{&a.backlog, &a.recent, &a.late} {
+		if !l.due(now) {
+			continue
+		}
+		if l.passing {
+			return l, nil
+		}
+		spans := l.pending
+		l.pending, l.passing, l.passFrom = nil, true, spans[0].From
+		return l, spans
+	}
+	return nil, nil
+}
+
+// CaughtUp reports whether every message that Tick has heard of is in a window.
+func (a *Aggregator) CaughtUp() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.ticked && a.backlog.idle()
+}
+
+// TakeRewritten returns, once, the oldest time whose windows a backlog has
+// changed, or zero.
+func (a *Aggregator) TakeRewritten() time.Time {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	rewritten := a.rewritten
+	a.rewritten = time.Time{}
+	return rewritten
+}

@@ -1,0 +1,50 @@
+// Package aggregate keeps the windows equal to the fold of the facts.
+//
+// It never adds to a window: it recomputes a span of time and replaces it, so
+// repeats, replays and late facts need no special case. What is left to decide
+// is which span to recompute when, and that is this package's job.
+package aggregate
+
+import (
+	"context"
+	"time"
+)
+
+// Span is the time from From up to, but not including, To.
+type Span struct{ From, To time.Time }
+
+// Arrival sums the receipts that ingest wrote during one second.
+type Arrival struct {
+	Second   time.Time // by the database's clock
+	Receipts uint64
+	Opened   []time.Time
+	Touched  []time.Time
+}
+
+// Volume is the number of facts dated in one minute.
+type Volume struct {
+	Minute time.Time
+	Facts  uint64
+}
+
+// Store is the database, as the aggregator uses it.
+type Store interface {
+	// Arrivals lists what ingest stored from since on, oldest first.
+	Arrivals(ctx context.Context, since time.Time) ([]Arrival, error)
+	// Volumes lists, in order, the minutes of span that have facts or windows.
+	Volumes(ctx context.Context, span Span) ([]Volume, error)
+	CountFacts(ctx context.Context) (uint64, error)
+	FrozenBefore(ctx context.Context) (time.Time, error)
+	// Recompute replaces the 10 s windows of span, which is whole minutes.
+	Recompute(ctx context.Context, span Span) error
+	// Estimate is Recompute from the facts dated since or later. It leaves out
+	// messages with only deliveries and reads, which may belong further back.
+	Estimate(ctx context.Context, span Span, since time.Time) error
+	// RollUp replaces the hourly windows of span, which is whole hours, from the 10 s ones.
+	RollUp(ctx context.Context, span Span) error
+}
+
+// hours widens a span to whole hours.
+func (s Span) hours() Span {
+	return Span{s.From.Truncate(time.Hour), s.To.Add(time.Hour - time.Nanosecond).Truncate(time.Hour)}
+}

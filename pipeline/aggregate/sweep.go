@@ -1,0 +1,132 @@
+package aggregate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// chunkFacts bounds the memory of one recomputation, at about 500 bytes a fact.
+const chunkFacts = 1_500_000
+
+const mostSpans = 4
+
+// Settle makes every window that is not frozen exact, and returns when done.
+func Settle(ctx context.Context, store Store) error {
+	chunks, err := plan(ctx, store, []Span{{time.Unix(0, 0), horizonAhead(time.Now())}})
+	if err != nil {
+		return err
+	}
+	for _, c := range chunks {
+		if err := c.run(ctx, store); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// horizonAhead is later than any fact, since ingest refuses those over an hour ahead.
+func horizonAhead(now time.Time) time.Time { return now.Add(3 * time.Hour).Truncate(time.Hour) }
+
+// chunk is one step of a sweep.
+type chunk struct {
+	minutes Span
+	// hours are those whose last minute this chunk completes. An hour is rolled
+	// up only once all of it is recomputed, because in an old one the 10 s
+	// windows may have expired.
+	hours Span
+}
+
+func (c chunk) run(ctx context.Context, store Store) error {
+	if err := store.Recompute(ctx, c.minutes); err != nil {
+		return fmt.Errorf("recompute windows: %w", err)
+	}
+	if !c.hours.From.Before(c.hours.To) {
+		return nil
+	}
+	if err := store.RollUp(ctx, c.hours); err != nil {
+		return fmt.Errorf("roll up hours: %w", err)
+	}
+	return nil
+}
+
+// plan cuts spans into chunks of bounded size, leaving out what is frozen or empty.
+func plan(ctx context.Context, store Store, spans []Span) ([]chunk, error) {
+	frozen, err := store.FrozenBefore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var chunks []chunk
+	for _, span := range bridge(merge(spans), mostSpans) {
+		if span.From.Before(frozen) {
+			span.From = frozen
+		}
+		if !span.From.Before(span.To) {
+			continue
+		}
+		volumes, err := store.Volumes(ctx, span)
+		if err != nil {
+			return nil, fmt.Errorf("size a sweep: %w", err)
+		}
+		chunks = append(chunks, cut(volumes, chunkFacts)...)
+	}
+	return chunks, nil
+}
+
+// cut covers the hours that hold these minutes with chunks of about limit facts.
+func cut(volumes []Volume, limit uint64) (chunks []chunk) {
+	if len(volumes) == 0 {
+		return nil
+	}
+	whole := Span{volumes[0].Minute, volumes[len(volumes)-1].Minute.Add(time.Minute)}.hours()
+	from, facts := whole.From, uint64(0)
+	end := func(to time.Time) {
+		chunks = append(chunks, chunk{Span{from, to}, Span{from.Truncate(time.Hour), to.Truncate(time.Hour)}})
+		from, facts = to, 0
+	}
+	for _, v := range volumes {
+		if facts > 0 && facts+v.Facts > limit {
+			end(v.Minute)
+		}
+		facts += v.Facts
+	}
+	end(whole.To)
+	return chunks
+}
+
+// merge widens spans to whole hours, and joins those that touch.
+func merge(spans []Span) (merged []Span) {
+	for _, span := range slices.SortedFunc(slices.Values(spans), func(a, b Span) int { return a.From.Compare(b.From) }) {
+		span = span.hours()
+		if last := len(merged) - 1; last < 0 || span.From.After(merged[last].To) {
+			merged = append(merged, span)
+		} else if span.To.After(merged[last].To) {
+			merged[last].To = span.To
+		}
+	}
+	return merged
+}
+
+// bridge joins merged spans across their smallest gaps until at most limit are
+// left. Each recomputation scans every stored key, so a few wide ones cost less
+// than many narrow ones.
+func bridge(spans []Span, limit int) []Span {
+	if len(spans) <= limit {
+		return spans
+	}
+	gaps := make([]time.Duration, len(spans)-1)
+	for i := range gaps {
+		gaps[i] = spans[i+1].From.Sub(spans[i].To)
+	}
+	widestBridged := slices.Sorted(slices.Values(gaps))[len(gaps)-limit]
+	bridged := []Span{spans[0]}
+	for i, gap := range gaps {
+		if gap <= widestBridged {
+			bridged[len(bridged)-1].To = spans[i+1].To
+		} else {
+			bridged = append(bridged, spans[i+1])
+		}
+	}
+	return bridged
+}
