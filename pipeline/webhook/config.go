@@ -1,0 +1,49 @@
+package webhook
+
+import (
+	"time"
+
+	"capwatch/pipeline"
+)
+
+// Config holds the limits on what is read.
+type Config struct {
+	MaxBodyBytes  int           `env:"MAX_BODY_BYTES" envDefault:"4194304" doc:"The largest webhook body, or array of send records, that is read."`
+	MaxDepth      int           `env:"MAX_DEPTH" envDefault:"64" doc:"How many levels of JSON nesting a body may have."`
+	MaxLabelBytes int           `env:"MAX_LABEL_BYTES" envDefault:"512" doc:"The longest label. A send record with a longer one is rejected."`
+	EarliestYear  int           `env:"EARLIEST_YEAR" envDefault:"2015" doc:"An event dated before this year is rejected."`
+	MaxTimeAhead  time.Duration `env:"MAX_TIME_AHEAD" envDefault:"1h" doc:"An event dated further ahead of the clock than this is rejected."`
+	StopWords     []string      `env:"STOP_WORDS" envDefault:"stop,stop-all,stop-promotions,unsubscribe,opt-out,parar,baja" doc:"Replies that opt a person out of marketing. The whole reply must match; case, spaces and punctuation are ignored."`
+}
+
+const (
+	shallowestDepth = 12    // Meta's own bodies nest this far
+	deepestDepth    = 10000 // jx's own limit
+	// The store's times are Unix seconds in 32 bits.
+	firstStorableYear, lastStorableYear = 1970, 2105
+)
+
+// Validate refuses limits under which nothing could be read.
+func (c Config) Validate() error {
+	wrong := func(name, problem, fix string) error {
+		return &pipeline.SettingError{Name: "CAPWATCH_" + name, Problem: problem, Fix: fix}
+	}
+	switch {
+	case c.MaxBodyBytes < 1:
+		return wrong("MAX_BODY_BYTES", "it is not positive", "give a size in bytes, such as 4194304")
+	case c.MaxDepth < shallowestDepth || c.MaxDepth > deepestDepth:
+		return wrong("MAX_DEPTH", "it is out of range", "give a number from 12 to 10000, such as 64")
+	case c.MaxLabelBytes < 1:
+		return wrong("MAX_LABEL_BYTES", "it is not positive", "give a size in bytes, such as 512")
+	case c.EarliestYear < firstStorableYear || c.EarliestYear > lastStorableYear:
+		return wrong("EARLIEST_YEAR", "it is out of range", "give a year from 1970 to 2105, such as 2015")
+	}
+	return nil
+}
+
+// looseConfig serves Split and NeedsTime, which run where ingest's settings
+// are not known. Ingest has the last word on what is too large or too deep.
+func looseConfig(body []byte) Config {
+	const looseDepth, looseBytes = 256, 4 << 20
+	return Config{MaxBodyBytes: max(len(body), looseBytes), MaxDepth: looseDepth, MaxLabelBytes: len(body)}
+}

@@ -1,0 +1,112 @@
+// Package webhook reads webhook bodies and send records into facts and events.
+// It knows Meta's format and several providers', and tells them apart by shape.
+// docs/formats.md describes each.
+package webhook
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"capwatch/pipeline"
+)
+
+// Span is the range of times that may be stored.
+type Span struct {
+	Oldest time.Time // an earlier fact is too old to keep; other events are kept
+	Now    time.Time
+}
+
+// Decoder reads records into batches. It is for one goroutine. The strings that
+// it produces may share memory with the record that they came from.
+type Decoder struct {
+	config    Config
+	earliest  time.Time
+	formats   []format
+	stopWords stopWords
+	parser    parser
+	contacts  contactIndex
+
+	knownNumbers map[pipeline.SendingNumber]bool
+	lastNumber   pipeline.SendingNumber
+
+	reading
+}
+
+// reading is the state of one call to Webhook or Send.
+type reading struct {
+	record        pipeline.Record
+	valid         Span
+	batch         *pipeline.Batch
+	rejectedBytes int
+	embedding     int  // how many strings deep the current document lies
+	undated       bool // a status had no time of its own
+}
+
+// NewDecoder returns a decoder with the given limits.
+func NewDecoder(config Config) *Decoder {
+	return &Decoder{
+		config:       config,
+		earliest:     time.Date(config.EarliestYear, time.January, 1, 0, 0, 0, 0, time.UTC),
+		formats:      allFormats(),
+		stopWords:    newStopWords(config.StopWords),
+		parser:       newParser(config),
+		knownNumbers: map[pipeline.SendingNumber]bool{},
+	}
+}
+
+// Webhook appends to a batch all that a record of the webhooks topic holds.
+// What cannot be read becomes a Reject, and what has no use is counted in
+// Skipped. A sending number is appended only the first time that it is seen.
+func (d *Decoder) Webhook(record pipeline.Record, valid Span, into *pipeline.Batch) {
+	if !d.begin(record, valid, into) {
+		return
+	}
+	document, f := d.parser.parseBody(record.Value)
+	if f != nil {
+		d.rejectRecord(f)
+		return
+	}
+	d.readDocument(document)
+}
+
+// NeedsTime reports whether a body holds a status with no time of its own, which
+// would be dated by its record.
+func NeedsTime(body []byte) bool {
+	d := NewDecoder(looseConfig(body))
+	d.Webhook(pipeline.Record{Value: body}, Span{Now: time.Unix(lastUnixSecond, 0)}, &pipeline.Batch{})
+	return d.undated
+}
+
+// begin reports whether the record is small enough to read.
+func (d *Decoder) begin(record pipeline.Record, valid Span, into *pipeline.Batch) bool {
+	d.reading = reading{record: record, valid: valid, batch: into}
+	d.parser.reset()
+	if size, limit := len(record.Value), d.config.MaxBodyBytes; size > limit {
+		d.rejectRecord(&fault{reasonTooLarge, fmt.Sprintf("%d bytes is over the limit of %d (CAPWATCH_MAX_BODY_BYTES)", size, limit)})
+		return false
+	}
+	return true
+}
+
+// Past this many, the decoder forgets the numbers it has seen. Repeats are harmless.
+const maxKnownNumbers = 10_000
+
+func (d *Decoder) noteNumber(sender pipeline.Sender, display string) {
+	number := pipeline.SendingNumber{Sender: sender, DisplayNumber: display}
+	if sender.Number == "" || display == "" || number == d.lastNumber {
+		return
+	}
+	d.lastNumber = number
+	if d.knownNumbers[number] {
+		return
+	}
+	if len(d.knownNumbers) >= maxKnownNumbers {
+		clear(d.knownNumbers)
+	}
+	// Copies, or the map would keep whole records alive.
+	number.Account, number.Number = strings.Clone(sender.Account), strings.Clone(sender.Number)
+	number.DisplayNumber = strings.Clone(display)
+	d.knownNumbers[number] = true
+	d.batch.Numbers = append(d.batch.Numbers, number)
+}

@@ -1,0 +1,87 @@
+package webhook
+
+import (
+	"fmt"
+
+	"capwatch/pipeline"
+)
+
+// Why a record or an item is rejected. docs/formats.md explains each.
+const (
+	reasonMalformed     = "malformed JSON"
+	reasonTooLarge      = "too large"
+	reasonTooDeep       = "nested too deeply"
+	reasonUnknownFormat = "unknown format"
+	reasonNotObject     = "not an object"
+	reasonMessageID     = "no usable message id"
+	reasonNoStatus      = "no status"
+	reasonNoTime        = "no time"
+	reasonBadTime       = "unreadable time"
+	reasonTimeRange     = "time out of range"
+	reasonTooOld        = "too old to keep"
+	reasonBadCode       = "unreadable error code"
+	reasonBadLabel      = "unreadable label"
+	reasonLongLabel     = "label too long"
+	reasonIncomplete    = "incomplete event"
+	reasonSubscription  = "subscription to confirm"
+	reasonTooManyBad    = "too many bad items"
+)
+
+// What is skipped, besides the webhook fields that unusedFields names.
+const (
+	skippedEmpty         = "empty"
+	skippedCallStatus    = "call_status"
+	skippedPaymentStatus = "payment_status"
+	skippedCallEvent     = "call_event"
+	skippedOtherField    = "other_field"
+	skippedOtherEvent    = "other_event"
+	skippedOtherChannel  = "other_channel"
+)
+
+// Each rejected item repeats its envelope, so one record's rejects are capped at
+// a multiple of the largest body. rejectOverhead stands for the row itself.
+const rejectBudgetBodies, rejectOverhead = 4, 128
+
+// fault is why something cannot be read. It never quotes the input.
+type fault struct{ reason, detail string }
+
+func (f *fault) Error() string { return f.reason + ": " + f.detail }
+
+func notObject(what string) *fault { return &fault{reasonNotObject, what + " is not a JSON object"} }
+
+func (d *Decoder) rejectRecord(f *fault) { d.addReject(f, d.record.Value) }
+
+// rejectItem keeps one item, as the document that alone returns.
+func (d *Decoder) rejectItem(f *fault, alone func() []byte) {
+	budget := rejectBudgetBodies * d.config.MaxBodyBytes
+	if d.rejectedBytes > budget {
+		return
+	}
+	body := alone()
+	if d.rejectedBytes += len(body) + rejectOverhead; d.rejectedBytes > budget {
+		d.rejectRecord(&fault{reasonTooManyBad, fmt.Sprintf("its rejects passed %d bytes, so the rest are kept as the whole record; the next was: %v", budget, f)})
+		return
+	}
+	d.addReject(f, body)
+}
+
+// rejectDocument keeps a document that needs no envelope.
+func (d *Decoder) rejectDocument(f *fault, document value) {
+	if &document[0] == &d.parser.nodes[0] {
+		d.rejectRecord(f)
+		return
+	}
+	d.rejectItem(f, func() []byte { return document.encode() })
+}
+
+func (d *Decoder) addReject(f *fault, body []byte) {
+	d.batch.Rejects = append(d.batch.Rejects, pipeline.Reject{Origin: d.record.Origin, Reason: f.reason, Detail: f.detail, Body: body})
+}
+
+// skip takes only constants, so that kinds are safe as metric labels.
+func (d *Decoder) skip(kind string) {
+	if d.batch.Skipped == nil {
+		d.batch.Skipped = map[string]int{}
+	}
+	d.batch.Skipped[kind]++
+}

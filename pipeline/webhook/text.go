@@ -1,0 +1,83 @@
+package webhook
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Ids and words become dimensions, so a stray one is cut to size. Rejecting its
+// status would change the counts.
+const (
+	maxWordBytes   = 128
+	maxNameBytes   = 512 // Meta's limit on a template's name
+	maxDetailBytes = 1024
+)
+
+// word returns a short identifier, fit to store and to group by.
+func (v value) word() string { return clip(v.text(), maxWordBytes) }
+
+// lowerWord lowers first, because that can lengthen text.
+func (v value) lowerWord() string { return clip(strings.ToLower(v.text()), maxWordBytes) }
+
+// is compares with a word in any case.
+func (v value) is(word string) bool { return strings.EqualFold(v.text(), word) }
+
+// clip returns trimmed, valid UTF-8 of at most limit bytes.
+func clip(text string, limit int) string {
+	text = strings.TrimSpace(text)
+	if !utf8.ValidString(text) {
+		text = strings.ToValidUTF8(text, string(utf8.RuneError))
+	}
+	if len(text) > limit {
+		text = strings.TrimSpace(strings.ToValidUTF8(text[:limit], ""))
+	}
+	return text
+}
+
+// code reads an error code, quoted or not. A missing one is zero.
+func (v value) code() (code uint32, ok bool) {
+	if !v.present() {
+		return 0, true
+	}
+	number, ok := parseNumber(strings.TrimSpace(v.text()))
+	if !ok || number < 0 || number > math.MaxUint32 || number != math.Trunc(number) {
+		return 0, false
+	}
+	return uint32(number), true
+}
+
+// parseNumber reads a decimal number. Whole ones, the usual case, skip strconv.
+func parseNumber(text string) (float64, bool) {
+	const exactDigits = 15
+	if len(text) <= exactDigits && allDigits(text) {
+		var whole int64
+		for i := range len(text) {
+			whole = whole*10 + int64(text[i]-'0')
+		}
+		return float64(whole), true
+	}
+	if strings.Trim(text, "0123456789+-.eE") != "" { // strconv also takes Inf and hexadecimal
+		return 0, false
+	}
+	number, err := strconv.ParseFloat(text, 64)
+	return number, err == nil
+}
+
+func allDigits(text string) bool {
+	for i := range len(text) {
+		if text[i] < '0' || text[i] > '9' {
+			return false
+		}
+	}
+	return text != ""
+}
+
+// callback returns callback data as text, even if a forwarder has parsed it.
+func (v value) callback() string {
+	if v.isObject() {
+		return stringOf(v.encode())
+	}
+	return v.text()
+}

@@ -1,0 +1,150 @@
+package webhook
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/go-faster/jx"
+)
+
+// node is one JSON value. Its descendants follow it directly.
+type node struct {
+	key  string // its name in the object that holds it
+	raw  string // a scalar as written, with any quotes and escapes
+	size int32  // itself and its descendants
+	kind uint8  // a jx.Type
+}
+
+// value is a node and its descendants, or nil for a value that is missing.
+// Every method takes any kind of value, so look-ups chain without checks.
+type value []node
+
+func (v value) kind() jx.Type {
+	if len(v) == 0 {
+		return jx.Null
+	}
+	return jx.Type(v[0].kind)
+}
+
+func (v value) isObject() bool { return v.kind() == jx.Object }
+func (v value) isArray() bool  { return v.kind() == jx.Array }
+func (v value) isString() bool { return v.kind() == jx.String }
+func (v value) key() string    { return v[0].key }
+
+// present is false for a missing value, for null and for "".
+func (v value) present() bool { return v.kind() != jx.Null && v[0].raw != `""` }
+
+// get returns an object's member. Of repeated keys the last counts.
+func (v value) get(key string) value {
+	var found value
+	for i := 1; i < len(v); i += int(v[i].size) {
+		if v[i].key == key {
+			found = v[i : i+int(v[i].size)]
+		}
+	}
+	return found
+}
+
+func (v value) has(key string) bool { return v.get(key).present() }
+
+// first returns the first of the named members that is present.
+func (v value) first(keys ...string) value {
+	for _, key := range keys {
+		if member := v.get(key); member.present() {
+			return member
+		}
+	}
+	return nil
+}
+
+// children yields an object's members or an array's elements.
+func (v value) children() iter.Seq[value] {
+	return func(yield func(value) bool) {
+		for i := 1; i < len(v); i += int(v[i].size) {
+			if !yield(v[i : i+int(v[i].size)]) {
+				return
+			}
+		}
+	}
+}
+
+// items yields a list's elements. Some forwarders write a list of one as the
+// element alone, so any other value that is present yields itself.
+func (v value) items() iter.Seq[value] {
+	return func(yield func(value) bool) {
+		rest := v
+		if v.isArray() {
+			rest = v[1:]
+		} else if !v.present() {
+			return
+		}
+		for len(rest) > 0 && yield(rest[:rest[0].size]) {
+			rest = rest[rest[0].size:]
+		}
+	}
+}
+
+// text returns a string's content or a number's spelling, and otherwise "".
+// Only a string with escapes is copied.
+func (v value) text() string {
+	switch v.kind() {
+	case jx.Number:
+		return v[0].raw
+	case jx.String:
+		raw := v[0].raw
+		if strings.IndexByte(raw, '\\') < 0 {
+			return raw[1 : len(raw)-1]
+		}
+		return unescape(raw)
+	default:
+		return ""
+	}
+}
+
+func unescape(quoted string) string {
+	// The parser has checked the escapes, so this cannot fail.
+	text, _ := jx.DecodeBytes(bytesOf(quoted)).StrAppend(make([]byte, 0, len(quoted)))
+	return stringOf(text)
+}
+
+// encode returns v as compact JSON, leaving out the named members of v itself.
+func (v value) encode(without ...string) []byte {
+	var e jx.Encoder
+	v.write(&e, without...)
+	return e.Bytes()
+}
+
+func (v value) write(e *jx.Encoder, without ...string) {
+	switch v.kind() {
+	case jx.Null:
+		e.Null()
+	case jx.Object:
+		e.ObjStart()
+		v.writeMembers(e, without...)
+		e.ObjEnd()
+	case jx.Array:
+		e.ArrStart()
+		for element := range v.children() {
+			element.write(e)
+		}
+		e.ArrEnd()
+	default:
+		e.RawStr(v[0].raw)
+	}
+}
+
+func (v value) writeMembers(e *jx.Encoder, without ...string) {
+	for member := range v.children() {
+		if !slices.Contains(without, member.key()) {
+			e.FieldStart(member.key())
+			member.write(e)
+		}
+	}
+}
+
+// stringOf and bytesOf share memory. That is safe because a record never
+// changes, and nothing here writes to bytes that it was given.
+func stringOf(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+func bytesOf(s string) []byte  { return unsafe.Slice(unsafe.StringData(s), len(s)) }
