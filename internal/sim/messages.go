@@ -59,6 +59,10 @@ const (
 func (s Scenario) Messages() iter.Seq[Message] {
 	return func(yield func(Message) bool) {
 		w := world{Scenario: s, random: rand.New(rand.NewPCG(s.Seed, 1)), serial: scramble(s.Seed + 1)}
+		// Two scenarios with one seed may meet in one database, so ids depend on the times too.
+		for _, stream := range s.Streams {
+			w.serial = scramble(w.serial + uint64(stream.Start.UnixMilli()))
+		}
 		var due queue[*source]
 		for _, src := range s.sources() {
 			if at, ok := src.next(w.random); ok {

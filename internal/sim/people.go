@@ -26,7 +26,7 @@ type country struct {
 	used         uint64
 }
 
-func newCountries() map[string]*country {
+func newCountries(cohort uint64) map[string]*country {
 	countries := map[string]*country{}
 	for _, c := range []country{
 		{code: "IN", prefix: "9155", phones: 1e8},
@@ -38,6 +38,7 @@ func newCountries() map[string]*country {
 		{code: "US", prefix: "12125", phones: 1e6},
 		{code: "CA", prefix: "14165", phones: 1e6},
 	} {
+		c.used = cohort * c.phones / 2
 		countries[c.code] = &c
 	}
 	return countries

@@ -19,6 +19,8 @@ type Scenario struct {
 	People int
 	// End, unless zero, is when everything has happened and has arrived.
 	End time.Time
+
+	cohort uint64 // scenarios of cohorts 0 and 1 share no recipients
 }
 
 // Sender is one number of one account.

@@ -35,14 +35,13 @@ func (o ShopOptions) History() Scenario {
 	return s
 }
 
-// LiveDays is how long Live goes on after its history.
-const LiveDays = 30
+// liveDays is how long Live goes on after its history.
+const liveDays = 30
 
-// Live is a history with no incident, and the traffic that follows it. At End
-// two campaigns are under way. A third, BadCampaign, starts then, and goes bad
-// after fineFor.
-func (o ShopOptions) Live(fineFor time.Duration) Scenario {
-	s := o.routine(o.End.AddDate(0, 0, LiveDays), o.End.Add(-time.Hour), o.End.Add(time.Hour))
+// Live is a history with no incident, and the healthy traffic that follows it.
+// At End two campaigns are under way.
+func (o ShopOptions) Live() Scenario {
+	s := o.routine(o.End.AddDate(0, 0, liveDays), o.End.Add(-time.Hour), o.End.Add(time.Hour))
 	// A small scale thins the history only: these must be big enough to judge.
 	scale := max(o.Scale, 1)
 	arrivals := campaign(offersNumber(), "new_arrivals", "new_arrivals_today", CallbackJSON, mixed(0.15))
@@ -50,10 +49,17 @@ func (o ShopOptions) Live(fineFor time.Duration) Scenario {
 	arrivals.Start, winback.Start = o.End.Add(-3*time.Minute), o.End.Add(-2*time.Minute)
 	arrivals.Phases = []Phase{{Minutes: 15, PerMinute: 360 * scale, Capped: 0.08, Failures: everydayFailures()}}
 	winback.Phases = []Phase{{Minutes: 12, PerMinute: 300 * scale, Capped: 0.125, Failures: everydayFailures()}}
-	s.Streams = append(s.Streams, arrivals, winback, flashSale(o.End,
-		Phase{Minutes: fineFor.Minutes(), PerMinute: 900 * scale, Capped: usualRate, Failures: everydayFailures()},
-		Phase{Minutes: 6, PerMinute: 900 * scale, Capped: badRate, Failures: everydayFailures()}))
+	s.Streams = append(s.Streams, arrivals, winback)
 	return s
+}
+
+// Incident is BadCampaign alone, to play beside Live. It is a scenario of its
+// own so that it can be timed once the history is in, however long that takes.
+func (o ShopOptions) Incident(start, goesBad time.Time) Scenario {
+	pace := 1200 * max(o.Scale, 1)
+	return Scenario{Seed: o.Seed, Mess: Everyday(), cohort: 1, Streams: []Stream{flashSale(start,
+		Phase{Minutes: goesBad.Sub(start).Minutes(), PerMinute: pace, Capped: usualRate, Failures: everydayFailures()},
+		Phase{Minutes: 6, PerMinute: pace, Capped: badRate, Failures: everydayFailures()})}}
 }
 
 const (

@@ -28,7 +28,7 @@ type source struct {
 }
 
 func (s Scenario) sources() []*source {
-	countries, catalogue := newCountries(), s.categories()
+	countries, catalogue := newCountries(s.cohort), s.categories()
 	audiences := map[[2]string]*audience{}
 	sources := make([]*source, len(s.Streams))
 	for i := range s.Streams {
