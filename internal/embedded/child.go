@@ -35,7 +35,7 @@ func RunChildIfAsked() {
 func ownProcessGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 // runClickHouse runs `clickhouse local` in the current folder until standard
-// input closes. Only the parent holds that pipe, so it closes however the
+// input closes. Only the parent holds its other end, so it closes however the
 // parent ends.
 func runClickHouse(library string) error {
 	// A service manager signals every process at once; the parent decides the order.
@@ -70,7 +70,10 @@ func runClickHouse(library string) error {
 	purego.RegisterLibFunc(&resultError, handle, "chdb_result_error")
 
 	var argv []*byte
-	for _, arg := range []string{"clickhouse", "--config-file=config.xml", "--queries-file", "start.sql", "--queries-file", "/dev/stdin"} {
+	for _, arg := range []string{
+		"clickhouse", "--config-file=config.xml", "--interactive", "--disable_suggestion", "--history_file=history",
+		"--queries-file", "start.sql", "--queries-file", "/dev/stdin",
+	} {
 		argv = append(argv, &append([]byte(arg), 0)[0])
 	}
 	argc := int32(len(argv))

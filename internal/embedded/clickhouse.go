@@ -11,6 +11,8 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"github.com/creack/pty"
 )
 
 const (
@@ -26,7 +28,7 @@ type ClickHouse struct {
 	folder    *folder
 	throwaway bool
 	process   *os.Process
-	lifeline  io.Closer // the child's standard input
+	lifeline  io.Closer // the other end of the child's standard input
 	exited    chan struct{}
 	cause     error // set before exited closes
 }
@@ -70,6 +72,10 @@ func (c *ClickHouse) start(ctx context.Context, library string, options Options)
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("the embedded ClickHouse did not answer within %s; see %s", startTimeout, c.logPath()))
 	defer cancel()
 	for !c.answers(ctx) {
+		// On a terminal it carries on after failing to listen.
+		if strings.Contains(c.lastWords(), "DB::Exception") {
+			_ = c.process.Kill()
+		}
 		select {
 		case <-c.exited:
 			return c.cause
@@ -94,16 +100,23 @@ func (c *ClickHouse) spawn(library string) error {
 	}
 	defer log.Close()
 	child := exec.Command(self, childArgument, library)
-	child.Dir, child.Stdout, child.Stderr, child.SysProcAttr = c.folder.join(clickHouseDir), log, log, ownProcessGroup()
-	if c.lifeline, err = child.StdinPipe(); err != nil {
-		return err
+	child.Dir, child.Stderr, child.SysProcAttr = c.folder.join(clickHouseDir), log, ownProcessGroup()
+	// Unless its input is a terminal, `clickhouse local` 26.7 aborts when any
+	// client's connection fails (ClickHouse issue 115666).
+	lifeline, terminal, err := pty.Open()
+	if err != nil {
+		return fmt.Errorf("open a pseudo-terminal: %w", err)
 	}
+	defer terminal.Close()
+	child.Stdin = terminal
 	if err := child.Start(); err != nil {
+		_ = lifeline.Close()
 		return err
 	}
-	c.process = child.Process
+	c.process, c.lifeline = child.Process, lifeline
 	go func() {
 		_ = child.Wait()
+		_ = lifeline.Close()
 		c.cause = fmt.Errorf("the embedded ClickHouse stopped (%s)%s", child.ProcessState, c.lastWords())
 		close(c.exited)
 	}()
@@ -129,14 +142,15 @@ func (c *ClickHouse) answers(ctx context.Context) bool {
 
 func (c *ClickHouse) logPath() string { return c.folder.join(clickHouseDir, "log") }
 
-// lastWords returns the first line that the child wrote, which it does only when it fails.
+// lastWords returns the first line of the child's complaint, if it has made one.
 func (c *ClickHouse) lastWords() string {
 	text, _ := os.ReadFile(c.logPath())
-	line, _, _ := strings.Cut(strings.TrimSpace(string(text)), "\n")
-	if line == "" {
-		return ""
+	for line := range strings.Lines(string(text)) {
+		if line = strings.TrimSpace(line); line != "" && line != "Received exception:" {
+			return fmt.Sprintf(": %.400s", line)
+		}
 	}
-	return fmt.Sprintf(": %.400s", line)
+	return ""
 }
 
 // DSN names a database over the native protocol, as a user with every right.

@@ -3,6 +3,7 @@ package embedded
 import (
 	"crypto/sha256"
 	"fmt"
+	"html"
 	"os"
 	"path/filepath"
 )
@@ -13,7 +14,7 @@ const (
 )
 
 const serverXML = `<clickhouse>
-  <path>./data/</path>
+  <path>%s/</path>
   <listen_host>127.0.0.1</listen_host>
   <tcp_port>%d</tcp_port>
   <http_port>%d</http_port>
@@ -46,8 +47,10 @@ const usersXML = `<clickhouse>
 const startSQL = "SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP;\n"
 
 func writeClickHouseFiles(f *folder, options Options) error {
+	// With a relative path, fsync_part_directory fails.
+	dataPath := html.EscapeString(f.join(clickHouseDir, "data"))
 	files := map[string][]byte{
-		"config.xml":         fmt.Appendf(nil, serverXML, f.kept.NativePort, f.kept.HTTPPort),
+		"config.xml":         fmt.Appendf(nil, serverXML, dataPath, f.kept.NativePort, f.kept.HTTPPort),
 		"users.xml":          fmt.Appendf(nil, usersXML, sha256.Sum256([]byte(f.kept.Password))),
 		"start.sql":          []byte(startSQL),
 		"config.d/extra.xml": options.ServerXML,

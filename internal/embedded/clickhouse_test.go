@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,9 @@ import (
 
 func TestMain(m *testing.M) {
 	RunChildIfAsked()
+	if dir := os.Getenv(parentSetting); dir != "" {
+		runParent(dir)
+	}
 	m.Run()
 }
 
@@ -72,12 +76,12 @@ func eventually(t *testing.T, what string, holds func() bool) {
 
 func TestTablesViewsMergesAndExpirySurviveARestart(t *testing.T) {
 	t.Parallel()
-	options := testOptions(t, t.TempDir())
+	options := testOptions(t, filepath.Join(t.TempDir(), "R&D data"))
 	first := startClickHouse(t, options)
 	for _, sql := range []string{
 		"CREATE DATABASE shop",
 		"CREATE TABLE shop.events (time DateTime, n UInt32) ENGINE = MergeTree PARTITION BY toDate(time) ORDER BY n TTL time + INTERVAL 7 DAY",
-		"CREATE TABLE shop.copies (n UInt32) ENGINE = MergeTree ORDER BY n",
+		"CREATE TABLE shop.copies (n UInt32) ENGINE = MergeTree ORDER BY n SETTINGS fsync_after_insert = 1, fsync_part_directory = 1",
 		"CREATE MATERIALIZED VIEW shop.copy TO shop.copies AS SELECT n FROM shop.events",
 		"CREATE VIEW shop.total AS SELECT sum(n) AS n FROM shop.copies",
 		"INSERT INTO shop.events VALUES (now(), 100)",
