@@ -1,4 +1,6 @@
 package main
 
 // EnginesCommands lists one group of subcommands.
-type EnginesCommands struct{}
+type EnginesCommands struct {
+	Engines enginesCommand `cmd:"" help:"Run only the embedded broker and ClickHouse."`
+}

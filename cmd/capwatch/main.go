@@ -10,6 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"capwatch/internal/embedded"
 	"capwatch/internal/service"
 )
 
@@ -28,6 +29,7 @@ type console struct {
 }
 
 func main() {
+	embedded.RunChildIfAsked()
 	parser := kong.Must(new(commands),
 		kong.Name("capwatch"),
 		kong.Description("Exact rates of WhatsApp error 131049, and an alert when a campaign goes bad."),
