@@ -1,0 +1,107 @@
+// Package report sums up a span of time, for a person or a program.
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"strconv"
+	"time"
+
+	"capwatch/internal/store"
+	"capwatch/pipeline"
+	"capwatch/pipeline/aggregate"
+)
+
+// Report is what replay and report print. Its JSON is a contract: keys are
+// only ever added, and lists are never null.
+type Report struct {
+	From   time.Time       `json:"from"`
+	To     time.Time       `json:"to"`
+	Input  *Input          `json:"input,omitempty"` // replay only
+	Totals pipeline.Counts `json:"totals"`
+	// Awaiting counts send records that have no status yet. They are in no other figure.
+	Awaiting int64            `json:"awaiting"`
+	By       map[string][]Row `json:"by"`
+	Alerts   []pipeline.Alert `json:"alerts"`
+	Backtest []Backtest       `json:"backtest,omitzero"` // replay only
+}
+
+// Input accounts for what replay read.
+type Input struct {
+	Records  int64            `json:"records"`  // webhook documents
+	Statuses int64            `json:"statuses"` // accepted, repeats included
+	Rejected int64            `json:"rejected"`
+	Sends    int64            `json:"sends"`
+	Skipped  int64            `json:"skipped"` // events of kinds that capwatch does not use
+	Rejects  map[string]int64 `json:"rejects"` // by reason
+}
+
+// Row is the messages that share one value of a dimension.
+type Row struct {
+	Name string `json:"name"`
+	pipeline.Counts
+	// An error code's row says what the code means.
+	Class   pipeline.Class `json:"class,omitempty"`
+	Meaning string         `json:"meaning,omitempty"`
+}
+
+// Backtest is what one sensitivity would have raised.
+type Backtest struct {
+	Sensitivity  string   `json:"sensitivity"`
+	Current      bool     `json:"current"`
+	Pages        int      `json:"pages"`
+	Warnings     int      `json:"warnings"`
+	PagesPerWeek float64  `json:"pages_per_week"` // per seven days that have traffic
+	Paged        []string `json:"paged"`
+}
+
+// Read builds the report of span from the database.
+func Read(ctx context.Context, db *store.Store, span aggregate.Span) (*Report, error) {
+	slices, err := db.Slices(ctx, span)
+	if err != nil {
+		return nil, err
+	}
+	alerts, err := db.Alerts(ctx, span)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{From: span.From.UTC(), To: span.To.UTC(), By: map[string][]Row{}, Alerts: alerts}
+	for _, dimension := range []string{"template", "campaign", "segment", "category", "journey", "country", "number", "account", "error_code"} {
+		r.By[dimension] = []Row{}
+	}
+	for _, slice := range slices {
+		row := Row{Name: slice.Name, Counts: slice.Counts}
+		switch slice.Dimension {
+		case "account":
+			r.Totals.Add(slice.Counts)
+			r.Awaiting += slice.Awaiting
+		case "error_code":
+			code, _ := strconv.ParseUint(slice.Name, 10, 32) // Unknown is code zero
+			described := pipeline.Describe(uint32(code))
+			row.Class, row.Meaning = described.Class, described.Meaning
+		}
+		if row.Attempted > 0 {
+			r.By[slice.Dimension] = append(r.By[slice.Dimension], row)
+		}
+	}
+	return r, nil
+}
+
+// WriteJSON prints the report for a program.
+func (r *Report) WriteJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}
+
+// find returns the counts of one row, or zeros.
+func (r *Report) find(dimension, name string) pipeline.Counts {
+	for _, row := range r.By[dimension] {
+		if row.Name == name {
+			return row.Counts
+		}
+	}
+	return pipeline.Counts{}
+}
