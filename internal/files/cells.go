@@ -1,0 +1,88 @@
+package files
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+var errRounded = errors.New("was rounded by a spreadsheet, as in 9.19E+11, and its digits are lost; export it again with the column formatted as text")
+
+// cleanCell drops what surrounds a value, and the marks that exports write for no value.
+func cleanCell(text string) string {
+	if text == "" {
+		return ""
+	}
+	if !isAlphanumeric(text[0]) || !isAlphanumeric(text[len(text)-1]) {
+		text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == 0 || r == 0x1a })
+		if inner, ok := strings.CutPrefix(text, `="`); ok && strings.HasSuffix(inner, `"`) { // the formula that keeps digits as text
+			text = inner[:len(inner)-1]
+		}
+	}
+	switch text {
+	case "NULL", "null", `\N`, "#N/A", "N/A", "n/a", "NaN", "nan", "-":
+		return ""
+	}
+	return text
+}
+
+// plainNumber undoes what a spreadsheet does to a long number: 919,812,345,678,
+// 919812345678.0 and 9.19812345678E+11. Other text comes back unchanged.
+func plainNumber(text string) (string, error) {
+	if allDigits(text) {
+		return text, nil
+	}
+	text = strings.TrimPrefix(text, "'")
+	if e := strings.IndexAny(text, "Ee"); e > 0 {
+		integer, fraction, _ := strings.Cut(strings.Replace(text[:e], ",", ".", 1), ".")
+		exponent, err := strconv.ParseUint(strings.TrimPrefix(text[e+1:], "+"), 10, 8)
+		if err != nil || len(integer) != 1 || !allDigits(integer+fraction) {
+			return text, nil //nolint:nilerr // it is not a number, which is no fault
+		}
+		// Zeros at the end may be the format's padding, but a spreadsheet keeps 15 digits.
+		if len(fraction) < int(exponent) || exponent >= 15 {
+			return "", errRounded
+		}
+		return withoutZeroFraction(integer + fraction[:exponent] + "." + fraction[exponent:]), nil
+	}
+	text = withoutZeroFraction(text)
+	for _, separator := range []string{",", ".", " ", "\u00a0", "\u202f", "'", "’"} {
+		if isGrouped(text, separator) {
+			return strings.ReplaceAll(text, separator, ""), nil
+		}
+	}
+	return text, nil
+}
+
+// withoutZeroFraction leaves 131.000 and 415.555.0000 alone.
+func withoutZeroFraction(text string) string {
+	i := strings.LastIndexAny(text, ".,")
+	if i < 1 || strings.Trim(text[i+1:], "0") != "" || strings.IndexByte(text, text[i]) != i || (len(text)-i == 4 && i <= 3) {
+		return text
+	}
+	return text[:i]
+}
+
+// isGrouped accepts groups of three, and India's groups of two before the last.
+func isGrouped(text, separator string) bool {
+	if !strings.Contains(text, separator) {
+		return false
+	}
+	groups := strings.Split(text, separator)
+	for i, group := range groups {
+		if !allDigits(group) || len(group) > 3 || group == "" || (i > 0 && len(group) < 2) {
+			return false
+		}
+	}
+	return len(groups[len(groups)-1]) == 3
+}
+
+func allDigits(text string) bool {
+	for i := range len(text) {
+		if !isDigit(text[i]) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,218 @@
+package files
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+	"time"
+)
+
+// framer cuts text into documents: JSON values however they are laid out, the
+// elements of a top-level array, and lines of anything else.
+type framer struct {
+	*window
+	path    string
+	options options
+
+	inArray   bool
+	arrayLine int
+	midLine   bool      // a document has been taken from this line
+	indent    int       // of this line
+	logged    time.Time // from this line's prefix
+}
+
+func frames(c *content) iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
+		f := &framer{window: c.text, path: c.path, options: c.options}
+		for f.skipSeparators() {
+			document, err := f.next()
+			if fault := c.ending(); fault != nil && !isDamage(fault) && len(f.rest()) == 0 {
+				break // the last piece was cut by the fault, not by whoever wrote the file
+			}
+			if (err != nil || document.Body != nil) && !yield(document, err) {
+				return
+			}
+		}
+		if err := c.ending(); err != nil {
+			yield(Document{}, err)
+		} else if f.inArray {
+			yield(Document{}, &Damage{Path: f.path, Line: f.arrayLine, Cause: "the array never ends, so the file may be cut off; its elements were read"})
+		}
+	}
+}
+
+// skipSeparators reports whether anything is left.
+func (f *framer) skipSeparators() bool {
+	for len(f.ahead(1)) > 0 {
+		switch c := f.rest()[0]; {
+		case c == '\n':
+			f.line++
+			f.midLine, f.indent = false, 0
+			if !f.inArray {
+				f.logged = time.Time{}
+			}
+		case c == ' ' || c == '\t':
+			if !f.midLine {
+				f.indent++
+			}
+		case c == '\r', c == 0, c == 0x1a, c == 0x1e: // a crash's padding, DOS's end of file, RFC 7464's separator
+		case c == ',' && (f.midLine || f.inArray):
+		case c == ']' && f.inArray:
+			f.inArray, f.midLine = false, true
+		case c == byteOrderMark[0] && string(f.ahead(len(byteOrderMark))) == byteOrderMark: // files joined with cat
+			f.start += len(byteOrderMark) - 1
+		default:
+			return true
+		}
+		f.start++
+	}
+	return false
+}
+
+// next takes at least one byte. It returns no body for punctuation and for a log line's suffix.
+func (f *framer) next() (Document, error) {
+	switch c := f.rest()[0]; {
+	case c == '{':
+		return f.value(0)
+	case c == '[' && opensArray(f.ahead(256)):
+		return f.openArray(0)
+	case c == '"':
+		if document, ok := f.quoted(); ok {
+			return document, nil
+		}
+	}
+	return f.logLine()
+}
+
+func opensArray(text []byte) bool {
+	inside, ok := bytes.CutPrefix(text, []byte("["))
+	inside = bytes.TrimLeft(inside, whitespace)
+	return ok && (len(inside) == 0 || inside[0] == '{' || inside[0] == ']' || bytes.HasPrefix(inside, []byte(`"{`)))
+}
+
+func (f *framer) openArray(at int) (Document, error) {
+	f.inArray, f.arrayLine, f.midLine = true, f.line, true
+	f.take(at + 1)
+	return Document{}, nil
+}
+
+// value takes the object at an offset in the current line.
+func (f *framer) value(at int) (Document, error) {
+	end, verdict := f.extent(at)
+	if verdict != whole {
+		return f.unreadable(at)
+	}
+	document := Document{Body: bytes.Clone(toUTF8(f.rest()[at:end])), Time: f.logged, Line: f.line}
+	f.take(end)
+	f.midLine = true
+	return document, nil
+}
+
+// quoted takes a body that was logged as a JSON string.
+func (f *framer) quoted() (Document, bool) {
+	var body string
+	end, verdict := f.extent(0)
+	if verdict != whole || json.Unmarshal(f.rest()[:end], &body) != nil || (payloadStart([]byte(body)) != 0 && formStart([]byte(body)) != 0) {
+		return Document{}, false
+	}
+	f.take(end)
+	f.midLine = true
+	return Document{Body: []byte(body), Time: f.logged, Line: f.line}, true
+}
+
+// logLine handles text that does not start as JSON.
+func (f *framer) logLine() (Document, error) {
+	if comma := bytes.IndexByte(f.ahead(32), ','); f.inArray && comma > 0 && json.Valid(f.rest()[:comma]) {
+		document := Document{Body: bytes.Clone(f.rest()[:comma]), Line: f.line} // a stray null or number
+		f.take(comma)
+		f.midLine = true
+		return document, nil
+	}
+	end, fits := f.lineEnd(0)
+	line := f.rest()[:min(end, f.limit)]
+	payload, form := payloadStart(line), -1
+	if payload < 0 {
+		form = formStart(line)
+	}
+	switch {
+	case payload >= 0:
+		f.readPrefix(line[:payload])
+		if line[payload] == '[' {
+			return f.openArray(payload)
+		}
+		return f.value(payload)
+	case form >= 0 && fits:
+		f.readPrefix(line[:form])
+		document := Document{Body: bytes.Clone(formText(line[form:])), Time: f.logged, Line: f.line}
+		f.take(end)
+		return document, nil
+	case f.midLine && !f.inArray && fits && bytes.IndexByte(line, '"') < 0:
+		f.take(end) // a suffix, such as the response's status
+		return Document{}, nil
+	}
+	return f.unreadable(0)
+}
+
+func (f *framer) readPrefix(prefix []byte) {
+	if !f.midLine {
+		f.logged = prefixTime(prefix, f.options)
+	}
+}
+
+// unreadable passes on the current line, and the lines that plainly belong to
+// it if it starts a pretty-printed document.
+func (f *framer) unreadable(at int) (Document, error) {
+	first := f.line
+	if f.arrayLine == first {
+		f.inArray = false // the line's own array is lost with it
+	}
+	end, fits := f.lineEnd(0)
+	opening := bytes.TrimSpace(f.rest()[at:max(at, end)])
+	spread := fits && len(opening) > 0 && opening[0] == '{' && bytes.ContainsAny(opening[len(opening)-1:], "{[,")
+	alone := len(opening) == 1
+	refused := !fits
+	for spread && len(f.ahead(end+2)) == end+2 {
+		next, ok := f.lineEnd(end + 1)
+		belongs, last := f.continues(f.rest()[end+1:next], alone)
+		if !belongs {
+			break
+		}
+		end, refused, spread = next, refused || !ok, !last
+		if end > f.limit {
+			f.take(end) // nothing will be kept, so nothing need be held
+			end, ok = f.lineEnd(0)
+			spread = spread && ok
+		}
+	}
+	if refused {
+		f.take(end)
+		f.skipLine()
+		f.midLine, f.indent, f.logged = false, 0, time.Time{}
+		return Document{}, f.tooLong(f.path, first)
+	}
+	document := Document{Body: bytes.Clone(bytes.TrimRight(f.rest()[:end], whitespace)), Time: f.logged, Line: first}
+	f.take(end)
+	return document, nil
+}
+
+// continues goes by indentation. Unless the first line was a lone brace, a line
+// that holds a whole object is never taken for a part.
+func (f *framer) continues(line []byte, afterLoneBrace bool) (belongs, last bool) {
+	text := bytes.TrimLeft(line, " \t")
+	indent := len(line) - len(text)
+	switch text = bytes.TrimSpace(text); {
+	case len(text) == 0:
+		return true, false
+	case text[0] == '}' || text[0] == ']':
+		return indent >= f.indent, indent == f.indent
+	case text[0] == '"':
+		return true, false
+	case indent <= f.indent:
+		return false, false
+	}
+	if at := payloadStart(text); at >= 0 && (at > 0 || !afterLoneBrace) {
+		_, verdict := windowOn(text).extent(at)
+		return verdict != whole, false
+	}
+	return true, false
+}

@@ -1,0 +1,80 @@
+package files
+
+import (
+	"encoding/json"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// objectRows reads JSON objects as the rows of a table. An object that holds
+// nothing of the layout but has a "data" array, as Meta's template list does,
+// stands for that array's elements.
+type objectRows struct {
+	path    string
+	matcher *matcher
+	pull    func() (Document, error, bool)
+	stop    func()
+	waiting []json.RawMessage
+	line    int
+}
+
+// openObjects makes up a header of every column, since each object has its own keys.
+func openObjects(c *content, m *matcher) (rowSource, match) {
+	rows := &objectRows{path: c.path, matcher: m}
+	rows.pull, rows.stop = iter.Pull2(frames(c))
+	var header match
+	for column := range columnCount {
+		header.at[column] = int(column)
+		header.Cells = append(header.Cells, column.String())
+	}
+	return rows, header
+}
+
+func (r *objectRows) close() { r.stop() }
+
+func (r *objectRows) next() (Row, error) {
+	for {
+		if len(r.waiting) == 0 {
+			document, err, ok := r.pull()
+			if !ok {
+				return Row{}, io.EOF
+			} else if err != nil {
+				return Row{}, err
+			}
+			r.waiting, r.line = append(r.waiting, document.Body), document.Line
+		}
+		var object map[string]json.RawMessage
+		err := json.Unmarshal(r.waiting[0], &object)
+		if r.waiting = r.waiting[1:]; err != nil {
+			return Row{}, &Damage{Path: r.path, Line: r.line, Refused: true, Cause: "refused, as it is not a whole JSON object"}
+		}
+		keys := slices.Sorted(maps.Keys(object))
+		found := r.matcher.match(Row{Cells: keys})
+		var page []json.RawMessage
+		if !found.complete() && json.Unmarshal(object["data"], &page) == nil {
+			r.waiting = append(page, r.waiting...)
+			continue
+		}
+		if found.missing != nil {
+			return Row{}, &Damage{Path: r.path, Line: r.line, Refused: true, Cause: "refused, as it has no " + found.missing[0].String()}
+		}
+		row := Row{Number: r.line, Cells: make([]string, columnCount)}
+		for column, at := range found.at {
+			if at >= 0 {
+				row.Cells[column] = scalar(object[keys[at]])
+			}
+		}
+		return row, nil
+	}
+}
+
+func scalar(value json.RawMessage) string {
+	var text string
+	if json.Unmarshal(value, &text) == nil || strings.ContainsRune("{[", rune(value[0])) {
+		return text
+	}
+	return string(value)
+}

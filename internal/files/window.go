@@ -1,0 +1,96 @@
+package files
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+)
+
+const whitespace = " \t\r\n"
+
+// window is a view on a stream that can look ahead and then take less than it
+// saw. That is how a broken line gives back the lines after it.
+// A slice that it returns is good until the next look ahead.
+type window struct {
+	from   io.Reader
+	buffer []byte
+	start  int
+	limit  int   // the longest document or row
+	line   int   // of the first byte not yet taken
+	err    error // why nothing more can be read
+}
+
+func newWindow(from io.Reader, limit int) *window {
+	return &window{from: from, limit: limit, line: 1}
+}
+
+// windowOn reads text that is already in memory.
+func windowOn(text []byte) *window {
+	return &window{buffer: text, limit: len(text), line: 1, err: io.EOF}
+}
+
+func (w *window) rest() []byte { return w.buffer[w.start:] }
+
+// more reads once, and reports whether there may be anything new.
+func (w *window) more() bool {
+	if w.err != nil {
+		return false
+	}
+	if len(w.buffer) == cap(w.buffer) {
+		kept := w.rest()
+		if size := max(128<<10, 2*len(kept)); size > cap(w.buffer) {
+			w.buffer = make([]byte, 0, size)
+		}
+		w.buffer, w.start = append(w.buffer[:0], kept...), 0
+	}
+	n, err := w.from.Read(w.buffer[len(w.buffer):cap(w.buffer)])
+	w.buffer, w.err = w.buffer[:len(w.buffer)+n], err
+	return n > 0 || err == nil
+}
+
+// ahead returns the next n bytes, or fewer at the end.
+func (w *window) ahead(n int) []byte {
+	for len(w.rest()) < n {
+		if !w.more() {
+			return w.rest()
+		}
+	}
+	return w.rest()[:n]
+}
+
+// lineEnd returns the offset of the first line feed at or after from, or of the
+// end of the text. ok is false if that is past the limit.
+func (w *window) lineEnd(from int) (end int, ok bool) {
+	for {
+		if i := bytes.IndexByte(w.rest()[from:], '\n'); i >= 0 {
+			return from + i, from+i <= w.limit
+		}
+		if from = len(w.rest()); from > w.limit || !w.more() {
+			return from, from <= w.limit
+		}
+	}
+}
+
+func (w *window) take(n int) {
+	w.line += bytes.Count(w.rest()[:n], []byte("\n"))
+	w.start += n
+}
+
+// skipLine drops the rest of a line of any length.
+func (w *window) skipLine() {
+	for {
+		if i := bytes.IndexByte(w.rest(), '\n'); i >= 0 {
+			w.take(i + 1)
+			return
+		}
+		w.start = len(w.buffer)
+		if !w.more() {
+			return
+		}
+	}
+}
+
+func (w *window) tooLong(path string, line int) *Damage {
+	return &Damage{Path: path, Line: line, Refused: true,
+		Cause: fmt.Sprintf("refused, as it is over the limit of %d bytes (CAPWATCH_MAX_BODY_BYTES)", w.limit)}
+}

@@ -1,0 +1,114 @@
+package lists
+
+import (
+	"errors"
+	"fmt"
+
+	"capwatch/internal/files"
+	"capwatch/pipeline/enrich"
+	"capwatch/pipeline/phone"
+)
+
+// leftOut counts the rows that could not be used.
+type leftOut struct {
+	count int
+	first error
+}
+
+func (l *leftOut) add(err error) {
+	if l.count++; l.first == nil {
+		l.first = err
+	}
+}
+
+// eachRow passes use every row. A row that is refused is left out; any other
+// fault, such as a gzip stream that is cut off, means that the list is not whole.
+func eachRow(table *files.Table, use func(files.Row) error) (left leftOut, _ error) {
+	used := 0
+	for row, err := range table.Rows() {
+		if err == nil {
+			err = use(row)
+		}
+		if err == nil {
+			used++
+		} else if damage, ok := errors.AsType[*files.Damage](err); ok && damage.Refused {
+			left.add(err)
+		} else {
+			return left, err
+		}
+	}
+	if used == 0 && left.count > 0 {
+		return left, fmt.Errorf("no row can be used; the first is %w", left.first)
+	}
+	return left, nil
+}
+
+func readCatalogue(path string, config Config) (*enrich.Catalogue, leftOut, error) {
+	table, err := files.OpenTable(path, nil, files.Layout{
+		Kind:     "a template catalogue",
+		Needs:    [][]files.Column{{files.Name, files.Template}, {files.Category}},
+		Optional: []files.Column{files.Language},
+	}, config.Files)
+	if err != nil {
+		return nil, leftOut{}, err
+	}
+	defer table.Close()
+	catalogue := new(enrich.Catalogue)
+	left, err := eachRow(table, func(row files.Row) error {
+		name, language, category := table.Text(row, files.Template), table.Text(row, files.Language), table.Text(row, files.Category)
+		if name == "" {
+			name = table.Text(row, files.Name)
+		}
+		switch {
+		case name == "" || category == "":
+			return table.Refuse(row, "it lacks a name or a category")
+		case max(len(name), len(language), len(category)) > config.MaxLabelBytes:
+			return table.Refuse(row, overLabelLimit(config))
+		case !catalogue.Add(name, language, category):
+			return table.Errorf(row, "an earlier row gives the template %q another category; remove one, or give each its language", name)
+		}
+		return nil
+	})
+	return catalogue, left, err
+}
+
+func readSegments(path string, config Config) (*enrich.Segments, leftOut, error) {
+	table, err := files.OpenTable(path, nil, files.Layout{
+		Kind:  "a segment list",
+		Needs: [][]files.Column{{files.Recipient, files.UserID}, {files.Segment}},
+	}, config.Files)
+	if err != nil {
+		return nil, leftOut{}, err
+	}
+	defer table.Close()
+	builder := new(enrich.SegmentsBuilder)
+	left, err := eachRow(table, func(row files.Row) error {
+		segment := table.Text(row, files.Segment)
+		digits, userID, err := table.Contact(row)
+		switch {
+		case err != nil:
+			return err
+		case digits == "" && userID == "":
+			return table.Refuse(row, "it has no phone number")
+		case segment == "":
+			return table.Refuse(row, "it has no segment")
+		case len(segment) > config.MaxLabelBytes:
+			return table.Refuse(row, overLabelLimit(config))
+		}
+		if digits != "" {
+			builder.Add(phone.Person(digits, ""), segment)
+		}
+		if userID != "" {
+			builder.Add(phone.Person("", userID), segment)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, left, err
+	}
+	return builder.Build(), left, nil
+}
+
+func overLabelLimit(config Config) string {
+	return fmt.Sprintf("a label is over the limit of %d bytes (CAPWATCH_MAX_LABEL_BYTES)", config.MaxLabelBytes)
+}
