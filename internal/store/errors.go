@@ -14,6 +14,7 @@ import (
 
 // ClickHouse's error codes.
 const (
+	codeUnknownDatabase      = 81
 	codeReadOnly             = 164
 	codeRequiredPassword     = 194
 	codeAccessDenied         = 497

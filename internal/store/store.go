@@ -47,27 +47,51 @@ func (c Config) options() (*clickhouse.Options, error) {
 	return options, nil
 }
 
-// Store is a pool of connections to one migrated database.
+// Store is a pool of connections to one database.
 type Store struct {
-	conn driver.Conn
+	conn    driver.Conn
+	options clickhouse.Options
 }
 
-// Open connects, creates the database if it is missing, and migrates it.
+// Open returns a store that is ready for use.
 func Open(ctx context.Context, config Config, log *slog.Logger) (*Store, error) {
+	s, err := New(config)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Prepare(ctx, log); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// New returns a store without contacting the server. Call Prepare before using it.
+func New(config Config) (*Store, error) {
 	options, err := config.options()
 	if err != nil {
 		return nil, err
 	}
-	conn, err := connect(ctx, options)
-	if err != nil {
-		return nil, explain(err, options)
-	}
-	s := &Store{conn: conn}
-	if err := s.migrate(ctx, options, log); err != nil {
-		s.Close()
+	s := &Store{options: *options}
+	if s.conn, err = clickhouse.Open(options); err != nil {
 		return nil, explain(err, options)
 	}
 	return s, nil
+}
+
+// Prepare creates the database if it is missing, and migrates it.
+func (s *Store) Prepare(ctx context.Context, log *slog.Logger) error {
+	err := s.conn.Exec(ctx, "SELECT 1")
+	if hasCode(err, codeUnknownDatabase) {
+		err = s.createDatabase(ctx)
+	}
+	if err == nil {
+		err = s.migrate(ctx, &s.options, log)
+	}
+	if err != nil {
+		return explain(err, &s.options)
+	}
+	return nil
 }
 
 // Await is Open for a service: it waits out an outage, and fails only on a
@@ -90,39 +114,17 @@ func Await(ctx context.Context, config Config, log *slog.Logger) (*Store, error)
 // Close releases the connections.
 func (s *Store) Close() { _ = s.conn.Close() }
 
-// connect makes sure of the database before naming it in a handshake, because
-// the embedded ClickHouse aborts when a native client names one that is missing.
-func connect(ctx context.Context, options *clickhouse.Options) (driver.Conn, error) {
-	if database := options.Auth.Database; database != "" {
-		server := *options
-		server.Auth.Database = ""
-		conn, err := dial(ctx, server)
-		if err != nil {
-			return nil, err
-		}
-		defer conn.Close()
-		name := "`" + strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(database) + "`"
-		var exists uint8
-		if err := conn.QueryRow(ctx, "EXISTS DATABASE "+name).Scan(&exists); err != nil {
-			return nil, err
-		}
-		if exists == 0 {
-			if err := conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+name); err != nil {
-				return nil, fmt.Errorf("create the database: %w", err)
-			}
-		}
-	}
-	return dial(ctx, *options)
-}
-
-func dial(ctx context.Context, options clickhouse.Options) (driver.Conn, error) {
-	conn, err := clickhouse.Open(&options)
+func (s *Store) createDatabase(ctx context.Context) error {
+	server := s.options
+	server.Auth.Database = ""
+	conn, err := clickhouse.Open(&server)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := conn.Exec(ctx, "SELECT 1"); err != nil {
-		_ = conn.Close()
-		return nil, err
+	defer conn.Close()
+	name := strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(s.options.Auth.Database)
+	if err := conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS `"+name+"`"); err != nil {
+		return fmt.Errorf("create the database: %w", err)
 	}
-	return conn, nil
+	return nil
 }
