@@ -3,14 +3,23 @@ package terminal
 
 import (
 	"fmt"
+	"io"
 	"math"
+	"os"
 	"strings"
 	"unicode"
 
 	"github.com/mattn/go-runewidth"
+	"golang.org/x/term"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 )
+
+// Is reports whether w is a terminal.
+func Is(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
 
 // Count writes a number with thousands separators.
 func Count[T int | int64 | uint64](n T) string {
