@@ -1,0 +1,85 @@
+package notify
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+
+	"capwatch/pipeline"
+)
+
+const (
+	// Alertmanager forgets its alerts when it restarts.
+	alertmanagerRepeat = 30 * time.Second
+	// An alert that expires is announced as resolved, so it must outlast any
+	// likely outage of aggregate.
+	alertmanagerExpiry = 6 * time.Hour
+)
+
+// postable is an alert in Alertmanager's v2 API.
+type postable struct {
+	Labels       map[string]string `json:"labels"`
+	Annotations  map[string]string `json:"annotations"`
+	StartsAt     time.Time         `json:"startsAt"`
+	EndsAt       time.Time         `json:"endsAt"`
+	GeneratorURL string            `json:"generatorURL,omitempty"`
+}
+
+func alertmanager(address string) Channel {
+	name := "alertmanager"
+	if parsed, err := url.Parse(address); err == nil {
+		name += " " + parsed.Host
+	}
+	return Channel{name: name, repeat: alertmanagerRepeat, send: func(ctx context.Context, alert pipeline.Alert, told *pipeline.Alert) error {
+		return post(ctx, address+"/api/v2/alerts", postables(alert, told, time.Now()))
+	}}
+}
+
+// postables keeps the labels that the alert first had, since to Alertmanager
+// new labels are a new page. An escalation is meant to page, and ends the warning.
+func postables(alert pipeline.Alert, told *pipeline.Alert, now time.Time) []postable {
+	current := postable{
+		Labels: labels(alert), Annotations: annotations(alert), GeneratorURL: alert.DashboardURL,
+		StartsAt: alert.FiredAt, EndsAt: now.Add(alertmanagerExpiry),
+	}
+	if current.StartsAt.After(now) {
+		current.StartsAt = now
+	}
+	if alert.State == pipeline.StateResolved {
+		current.EndsAt = now
+	}
+	if told == nil || told.State == pipeline.StateResolved {
+		return []postable{current}
+	}
+	previous := current
+	previous.Labels = labels(*told)
+	if alert.State == pipeline.StateResolved || !escalates(*told, alert) {
+		return []postable{previous}
+	}
+	previous.EndsAt = now
+	return []postable{previous, current}
+}
+
+func labels(alert pipeline.Alert) map[string]string {
+	return map[string]string{
+		"alertname": alert.Rule, "severity": alert.Severity, "service": "capwatch", "alert_id": alert.ID,
+		"account": defuse(alert.Account), "scope": alert.Scope, "name": defuse(alert.Name),
+	}
+}
+
+func annotations(alert pipeline.Alert) map[string]string {
+	return map[string]string{
+		"summary":       defuse(fmt.Sprintf("%s: %s %s", alert.Rule, alert.Scope, alert.Name)),
+		"description":   forChat(alert).Text,
+		"cause":         defuse(alert.Cause),
+		"action":        defuse(alert.Action),
+		"attempted":     strconv.FormatInt(alert.Attempted, 10),
+		"capped":        strconv.FormatInt(alert.Capped, 10),
+		"failed":        strconv.FormatInt(alert.Failed, 10),
+		"expected_rate": strconv.FormatFloat(alert.ExpectedRate, 'f', 3, 64),
+		"dashboard_url": alert.DashboardURL,
+		"runbook_url":   alert.RunbookURL,
+	}
+}

@@ -1,0 +1,215 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"capwatch/pipeline"
+)
+
+type memoryLedger struct {
+	mu   sync.Mutex
+	down bool
+	told map[string]pipeline.Alert
+}
+
+func (l *memoryLedger) Told(context.Context, string, time.Time) ([]pipeline.Alert, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Collect(maps.Values(l.told)), nil
+}
+
+func (l *memoryLedger) SaveTold(_ context.Context, _ string, alert pipeline.Alert) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.down {
+		return errors.New("down")
+	}
+	if l.told == nil {
+		l.told = map[string]pipeline.Alert{}
+	}
+	l.told[alert.ID] = alert
+	return nil
+}
+
+type receiver struct {
+	mu     sync.Mutex
+	refuse func(pipeline.Alert) bool
+	got    []string
+}
+
+func (r *receiver) channel(repeat time.Duration) Channel {
+	return Channel{name: "test", repeat: repeat, send: func(_ context.Context, alert pipeline.Alert, _ *pipeline.Alert) error {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.refuse != nil && r.refuse(alert) {
+			return errors.New("refused")
+		}
+		r.got = append(r.got, alert.ID+" "+alert.Severity+" "+alert.State)
+		return nil
+	}}
+}
+
+func (r *receiver) setRefuse(refuse func(pipeline.Alert) bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.refuse = refuse
+}
+
+func (r *receiver) expect(t *testing.T, want ...string) {
+	t.Helper()
+	time.Sleep(time.Minute)
+	synctest.Wait()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if diff := cmp.Diff(want, r.got); diff != "" {
+		t.Fatalf("deliveries (-want +got):\n%s", diff)
+	}
+	r.got = nil
+}
+
+func start(t *testing.T, ledger Ledger, stored []pipeline.Alert, channels ...Channel) (outbox *Outbox, stop func()) {
+	outbox = NewOutbox(channels, ledger, prometheus.NewRegistry(), slog.New(slog.DiscardHandler))
+	if err := outbox.Resume(t.Context(), stored, time.Now()); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { outbox.Run(ctx) })
+	stop = func() { cancel(); running.Wait() }
+	t.Cleanup(stop)
+	return outbox, stop
+}
+
+func firing(id, severity string) pipeline.Alert {
+	return pipeline.Alert{
+		ID: id, Rule: pipeline.RuleCappedRateSpike, State: pipeline.StateFiring, Severity: severity,
+		Account: "7700", Scope: pipeline.ScopeCampaign, Name: id, FiredAt: time.Now(),
+	}
+}
+
+func resolved(alert pipeline.Alert) pipeline.Alert {
+	alert.State, alert.ResolvedAt = pipeline.StateResolved, new(time.Now())
+	return alert
+}
+
+func TestOnlyFiringEscalatingAndResolvingAreNews(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var r receiver
+		outbox, _ := start(t, new(memoryLedger), nil, r.channel(0))
+		alert := firing("a", pipeline.SeverityWarning)
+		outbox.Post(alert)
+		r.expect(t, "a warning firing")
+
+		alert.Attempted, alert.Name = 900, "renamed"
+		outbox.Post(alert)
+		r.expect(t)
+
+		alert.Severity = pipeline.SeverityCritical
+		outbox.Post(alert)
+		r.expect(t, "a critical firing")
+
+		outbox.Post(resolved(alert))
+		r.expect(t, "a critical resolved")
+
+		outbox.Post(alert) // reopened
+		r.expect(t)
+		outbox.Post(resolved(alert))
+		r.expect(t)
+
+		old := resolved(firing("b", pipeline.SeverityCritical))
+		old.Historical = true
+		outbox.Post(old)
+		r.expect(t)
+	})
+}
+
+func TestAnIncidentInsideAReceiversOutageIsStillToldInOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, other := receiver{refuse: func(pipeline.Alert) bool { return true }}, receiver{}
+		outbox, _ := start(t, new(memoryLedger), nil, r.channel(0), other.channel(0))
+		alert := firing("a", pipeline.SeverityCritical)
+		outbox.Post(alert)
+		other.expect(t, "a critical firing")
+		outbox.Post(resolved(alert))
+		other.expect(t, "a critical resolved")
+		if owed := outbox.Owed(); owed != 1 {
+			t.Fatalf("owed %d, want 1", owed)
+		}
+		r.setRefuse(nil)
+		r.expect(t, "a critical firing", "a critical resolved")
+		if owed := outbox.Owed(); owed != 0 {
+			t.Fatalf("owed %d, want 0", owed)
+		}
+	})
+}
+
+func TestARefusedAlertDoesNotHoldUpOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := receiver{refuse: func(a pipeline.Alert) bool { return a.ID == "a" }}
+		outbox, _ := start(t, new(memoryLedger), nil, r.channel(0))
+		outbox.Post(firing("a", pipeline.SeverityCritical))
+		time.Sleep(time.Second)
+		outbox.Post(firing("b", pipeline.SeverityCritical))
+		r.expect(t, "b critical firing")
+	})
+}
+
+func TestARestartDeliversWhatWasOwedAndNothingElse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ledger := new(memoryLedger)
+		r := receiver{refuse: func(a pipeline.Alert) bool { return a.ID == "owed" }}
+		outbox, stop := start(t, ledger, nil, r.channel(0))
+		stored := []pipeline.Alert{firing("told", pipeline.SeverityCritical), firing("owed", pipeline.SeverityCritical)}
+		outbox.Post(stored[0])
+		outbox.Post(stored[1])
+		r.expect(t, "told critical firing")
+		stop()
+
+		r.setRefuse(nil)
+		outbox, _ = start(t, ledger, stored, r.channel(0))
+		r.expect(t, "owed critical firing")
+		outbox.Post(resolved(stored[0]))
+		r.expect(t, "told critical resolved")
+	})
+}
+
+func TestAlertsFlowWhileTheLedgerIsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ledger := &memoryLedger{down: true}
+		var r receiver
+		outbox, _ := start(t, ledger, nil, r.channel(0))
+		outbox.Post(firing("blind", pipeline.SeverityCritical))
+		r.expect(t, "blind critical firing")
+
+		ledger.mu.Lock()
+		ledger.down = false
+		ledger.mu.Unlock()
+		r.expect(t)
+		if told, _ := ledger.Told(t.Context(), "", time.Time{}); len(told) != 1 {
+			t.Fatalf("the ledger has %d deliveries after its outage, want 1", len(told))
+		}
+	})
+}
+
+func TestAForgetfulChannelHearsAgainOnlyWhileFiring(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var r receiver
+		outbox, _ := start(t, new(memoryLedger), nil, r.channel(25*time.Second))
+		alert := firing("a", pipeline.SeverityCritical)
+		outbox.Post(alert)
+		r.expect(t, "a critical firing", "a critical firing", "a critical firing")
+		outbox.Post(resolved(alert))
+		r.expect(t, "a critical resolved")
+	})
+}
