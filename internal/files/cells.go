@@ -2,6 +2,7 @@ package files
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -76,6 +77,19 @@ func isGrouped(text, separator string) bool {
 		}
 	}
 	return len(groups[len(groups)-1]) == 3
+}
+
+// isRemark spots a comment, or the fence left by pasting from Markdown.
+func isRemark(line string) bool {
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, "```")
+}
+
+// isTotal spots the sums that a report puts under its rows.
+func isTotal(cells []string) bool {
+	if first := cleanCell(cells[0]); len(first) > 16 || len(first) < 3 || !isLetter(first[0]) || !slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, foldHeader(first)) {
+		return false
+	}
+	return !slices.ContainsFunc(cells[1:], func(cell string) bool { return strings.Trim(cell, "0123456789.,%E+ ") != "" })
 }
 
 func allDigits(text string) bool {

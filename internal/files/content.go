@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -62,8 +63,11 @@ func (c *content) unwrap(stored *countingReader) error {
 	}
 	if bytes.HasPrefix(head, []byte("PK\x03\x04")) {
 		c.workbook = reader
-	} else {
-		c.text = newWindow(decodeText(reader, head), c.options.MaxBodyBytes)
+		return nil
+	}
+	c.text = newWindow(decodeText(reader, head), c.options.MaxBodyBytes)
+	if text := c.text.ahead(sniffBytes / 2); len(text) < sniffBytes/2 && len(bytes.TrimSpace(text)) == 0 {
+		return cmp.Or(c.ending(), error(&Damage{Path: c.path, Cause: "the file is empty"}))
 	}
 	return nil
 }
@@ -104,7 +108,11 @@ func (c *content) isJSON() bool {
 		return false
 	}
 	head := bytes.TrimLeft(c.text.ahead(sniffBytes/2), whitespace)
-	return len(head) == 0 && c.text.err != nil || bytes.HasPrefix(head, []byte("{")) || opensArray(head)
+	for isRemark(string(head[:min(3, len(head))])) {
+		_, head, _ = bytes.Cut(head, []byte("\n"))
+		head = bytes.TrimLeft(head, whitespace)
+	}
+	return bytes.HasPrefix(head, []byte("{")) || opensArray(head)
 }
 
 // mayBeLog decides for text in which no header was found. A log's stray lines

@@ -18,7 +18,7 @@ const (
 
 var (
 	errNotDate      = errors.New("not a date")
-	errEitherOrder  = errors.New("could have the day or the month first, and no other row settles it; set CAPWATCH_DATE_ORDER to dmy or mdy")
+	errEitherOrder  = errors.New("could have the day or the month first; set CAPWATCH_DATE_ORDER to dmy or mdy")
 	errUnknownZone  = errors.New("names a zone that is not one place; set CAPWATCH_TIME_ZONE to the zone that uses that name, such as Asia/Kolkata for IST")
 	errRepeatedHour = errors.New("came twice, as the clocks went back; add its offset, or set CAPWATCH_TIME_ZONE to an offset")
 )

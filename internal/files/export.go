@@ -1,18 +1,12 @@
 package files
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
+	"fmt"
 	"iter"
-	"regexp"
-	"strconv"
-	"strings"
-
-	"github.com/go-faster/jx"
 )
 
-// export is a kind of table whose rows become JSON records. A column's name is its key.
+// export is a kind of table whose rows become JSON records.
 type export struct {
 	Layout
 	time Column
@@ -38,19 +32,19 @@ func statusExport() export {
 
 func (e export) documents(t *Table) iter.Seq2[Document, error] {
 	return func(yield func(Document, error) bool) {
-		times := newTimeColumn(t, e.time)
-		var encoder jx.Encoder
-		for row, err := range settledRows(t, times) {
+		w := &recordWriter{table: t, times: newTimeColumn(t, e.time), timeKey: e.time}
+		for row, err := range settledRows(t, w.times) {
 			document := Document{Line: row.Number}
 			if err == nil {
-				encoder.Reset()
-				if err = e.encode(&encoder, t, times, row); err == nil {
-					document.Body = bytes.Clone(encoder.Bytes())
-				}
+				document.Body, err = w.record(row)
 			}
 			if !yield(document, err) || (err != nil && !isDamage(err)) {
 				return
 			}
+		}
+		if w.strangers > 0 {
+			yield(Document{}, &Damage{Path: t.content.path, Line: w.firstStranger,
+				Cause: fmt.Sprintf("the recipient is not a phone number (rows like this: %d); the rest of each row was read", w.strangers)})
 		}
 	}
 }
@@ -93,75 +87,4 @@ func settledRows(t *Table, times *timeColumn) iter.Seq2[Row, error] {
 			release()
 		}
 	}
-}
-
-// encode passes on a value that it cannot read, so that ingest rejects the record and keeps it.
-func (e export) encode(to *jx.Encoder, t *Table, times *timeColumn, row Row) error {
-	text := func(column Column, value string) {
-		if value != "" {
-			to.FieldStart(column.String())
-			to.Str(value)
-		}
-	}
-	to.ObjStart()
-	for _, column := range []Column{MessageID, Account, PhoneNumberID} {
-		id, err := plainNumber(t.Text(row, column))
-		if err != nil {
-			return t.Errorf(row, "the %s %w", column, err)
-		}
-		text(column, id)
-	}
-	text(Status, strings.ToLower(t.Text(row, Status)))
-
-	switch at, err := times.read(row); {
-	case err == nil:
-		to.FieldStart(e.time.String())
-		to.Int64(at.Unix())
-	case errors.Is(err, errNotDate):
-		text(e.time, times.text(row))
-	case errors.Is(err, errRepeatedHour):
-		return t.Refuse(row, "its time "+err.Error())
-	default:
-		return t.Errorf(row, "the time %q %w", times.text(row), err)
-	}
-
-	digits, userID, err := t.Contact(row)
-	if err != nil {
-		return err
-	}
-	if e.time == SentAt { // a send record has one field for either
-		digits, userID = cmp.Or(digits, userID), ""
-	}
-	text(Recipient, digits)
-	text(UserID, userID)
-
-	code, err := errorCode(t.Text(row, ErrorCode))
-	if err != nil {
-		return t.Errorf(row, "the error code %w", err)
-	}
-	if n, err := strconv.ParseUint(code, 10, 32); err != nil {
-		text(ErrorCode, code)
-	} else if n != 0 {
-		to.FieldStart(ErrorCode.String())
-		to.UInt64(n)
-	}
-	for _, column := range []Column{BilledCategory, CallbackData, Template, Language, Category, Campaign, Segment, Journey} {
-		text(column, t.Text(row, column))
-	}
-	to.ObjEnd()
-	return nil
-}
-
-var codeInText = regexp.MustCompile(`^\(?#?(\d+)\b|\b(13\d{4}|63\d{3})\b`)
-
-// errorCode finds the number in cells such as "(#131049) Not delivered". Words alone are no code.
-func errorCode(cell string) (string, error) {
-	code, err := plainNumber(cell)
-	if err != nil || allDigits(code) {
-		return code, err
-	}
-	if found := codeInText.FindStringSubmatch(code); found != nil {
-		return found[1] + found[2], nil
-	}
-	return "", nil
 }

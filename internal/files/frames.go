@@ -19,6 +19,7 @@ type framer struct {
 	midLine   bool      // a document has been taken from this line
 	indent    int       // of this line
 	logged    time.Time // from this line's prefix
+	doubt     *Damage   // about the first prefix whose time is ambiguous
 }
 
 func frames(c *content) iter.Seq2[Document, error] {
@@ -32,6 +33,9 @@ func frames(c *content) iter.Seq2[Document, error] {
 			if (err != nil || document.Body != nil) && !yield(document, err) {
 				return
 			}
+		}
+		if f.doubt != nil && !yield(Document{}, f.doubt) {
+			return
 		}
 		if err := c.ending(); err != nil {
 			yield(Document{}, err)
@@ -146,16 +150,21 @@ func (f *framer) logLine() (Document, error) {
 		document := Document{Body: bytes.Clone(formText(line[form:])), Time: f.logged, Line: f.line}
 		f.take(end)
 		return document, nil
-	case f.midLine && !f.inArray && fits && bytes.IndexByte(line, '"') < 0:
-		f.take(end) // a suffix, such as the response's status
+	case fits && isRemark(string(line[:min(3, end)])),
+		fits && f.midLine && !f.inArray && bytes.IndexByte(line, '"') < 0: // a suffix, such as the response's status
+		f.take(end)
 		return Document{}, nil
 	}
 	return f.unreadable(0)
 }
 
 func (f *framer) readPrefix(prefix []byte) {
-	if !f.midLine {
-		f.logged = prefixTime(prefix, f.options)
+	if f.midLine {
+		return
+	}
+	var err error
+	if f.logged, err = prefixTime(prefix, f.options); err != nil && f.doubt == nil {
+		f.doubt = &Damage{Path: f.path, Line: f.line, Cause: "the log's own time is not used on lines like this one, as it " + err.Error()}
 	}
 }
 

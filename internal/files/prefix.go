@@ -2,8 +2,12 @@ package files
 
 import (
 	"bytes"
+	"errors"
+	"regexp"
 	"time"
 )
+
+var colourCodes = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 
 // payloadStart returns where the first JSON object in a log line starts, or the
 // array around it, or -1. Braces that hold no key, as in {main}, are the prefix's own.
@@ -51,8 +55,11 @@ func formText(line []byte) []byte {
 }
 
 // prefixTime returns the first date with a time of day in a log line's prefix,
-// or a leading Unix time. It is zero if there is none, or if it is ambiguous.
-func prefixTime(prefix []byte, o options) time.Time {
+// or a leading Unix time. It is zero if there is none, and an error if it is ambiguous.
+func prefixTime(prefix []byte, o options) (time.Time, error) {
+	if bytes.IndexByte(prefix, 0x1b) >= 0 {
+		prefix = colourCodes.ReplaceAll(prefix, nil)
+	}
 	text := string(prefix[:min(len(prefix), 256)])
 	tried := 0
 	for i := 0; i < len(text) && tried < 16; i++ {
@@ -66,16 +73,17 @@ func prefixTime(prefix []byte, o options) time.Time {
 				end++
 			}
 			if at, ok := unixTime(text[i:end]); ok {
-				return at
+				return at, nil
 			}
 		}
 		if written, _, ok := scanDate(text[i:]); ok && written.hasClock {
 			if !isZone(written.zone, o.zone) {
 				written.zone = "" // the log's next word, such as INFO
 			}
-			at, _ := written.resolve(o.order, o.zone)
-			return at
+			if at, err := written.resolve(o.order, o.zone); !errors.Is(err, errNotDate) {
+				return at, err
+			}
 		}
 	}
-	return time.Time{}
+	return time.Time{}, nil
 }

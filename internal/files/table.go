@@ -6,7 +6,10 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strings"
 	"sync/atomic"
+
+	"golang.org/x/text/unicode/norm"
 
 	"capwatch/pipeline/phone"
 )
@@ -109,8 +112,8 @@ func (t *Table) Close() {
 	t.content.close()
 }
 
-// Rows yields the rows below the header, without empty ones and repeats of the
-// header. It goes on after a *Damage, and ends after any other error.
+// Rows yields the rows below the header, without empty ones, totals and
+// repeats of the header. It goes on after a *Damage, and ends after any other error.
 func (t *Table) Rows() iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		for {
@@ -124,7 +127,7 @@ func (t *Table) Rows() iter.Seq2[Row, error] {
 			case err != nil:
 			case row.unended && fault != nil:
 				err = t.Refuse(row, "it is cut off")
-			case isBlank(row.Cells) || t.isHeader(row):
+			case t.isFiller(row):
 				continue
 			case t.overflows(row):
 				err = t.Refuse(row, "it has more cells than the header; put quotes around a value that holds the delimiter")
@@ -140,7 +143,11 @@ func isBlank(cells []string) bool {
 	return !slices.ContainsFunc(cells, func(cell string) bool { return cleanCell(cell) != "" })
 }
 
-func (t *Table) isHeader(row Row) bool {
+// isFiller spots a row that holds no record. A segment may well be named Total.
+func (t *Table) isFiller(row Row) bool {
+	if isBlank(row.Cells) || (len(t.Header) > 1 && isRemark(row.Cells[0]) && isBlank(row.Cells[1:])) || (t.at[Segment] != 0 && isTotal(row.Cells)) {
+		return true
+	}
 	return slices.EqualFunc(row.Cells, t.Header, func(a, b string) bool { return cleanCell(a) == cleanCell(b) })
 }
 
@@ -158,6 +165,11 @@ func (t *Table) Text(row Row, column Column) string {
 		return cleanCell(row.Cells[at])
 	}
 	return ""
+}
+
+// Keyword returns a cell that holds one of a few fixed words, such as a status, in lower case.
+func (t *Table) Keyword(row Row, column Column) string {
+	return strings.ToLower(strings.TrimRight(norm.NFKC.String(t.Text(row, column)), ". "))
 }
 
 // Contact returns a row's phone, as international digits, and its user id.

@@ -4,7 +4,6 @@ package lists
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"os"
 	"sync/atomic"
@@ -108,9 +107,9 @@ func (w *watched[T]) open(config Config) error {
 	return nil
 }
 
-// patience is how many checks a file must stand still if it ends in mid-line.
-// Editors do save files so, but it is also how a stalled writer leaves one.
-const patience = 10
+// patience is how many checks a file must stand still if it has shrunk in place
+// or ends in mid-line. Editors save files so, but so does a writer that has stalled.
+const patience = 5
 
 func (w *watched[T]) check(config Config) {
 	if w.path == "" || (w.seen != nil && !w.seen.Mode().IsRegular() && !w.seen.IsDir()) {
@@ -120,7 +119,11 @@ func (w *watched[T]) check(config Config) {
 	if w.stillFor++; !same(now, w.seen) {
 		w.seen, w.stillFor = now, 0
 	}
-	if w.stillFor == 0 || same(now, w.tried) || (w.stillFor < patience && endsMidLine(w.path)) {
+	if w.stillFor == 0 || same(now, w.tried) {
+		return
+	}
+	shrunk := os.SameFile(now, w.tried) && now.Size() < w.tried.Size()
+	if w.stillFor < patience && (shrunk || endsMidLine(w.path)) {
 		return
 	}
 	list, left, err := w.read(w.path, config)
@@ -128,9 +131,6 @@ func (w *watched[T]) check(config Config) {
 		return // it is being written; a later check finds it at rest
 	}
 	w.tried = now
-	if err == nil && now.Size() == 0 {
-		err = errors.New(w.path + ": the file is empty; to empty the list, leave its header")
-	}
 	if err != nil {
 		w.log.Warn("keeping the last good "+w.name, "cause", err.Error())
 		return

@@ -55,7 +55,7 @@ func readCatalogue(path string, config Config) (*enrich.Catalogue, leftOut, erro
 	defer table.Close()
 	catalogue := new(enrich.Catalogue)
 	left, err := eachRow(table, func(row files.Row) error {
-		name, language, category := table.Text(row, files.Template), table.Text(row, files.Language), table.Text(row, files.Category)
+		name, language, category := table.Text(row, files.Template), table.Text(row, files.Language), table.Keyword(row, files.Category)
 		if name == "" {
 			name = table.Text(row, files.Name)
 		}

@@ -29,7 +29,7 @@ func Language(text string) string {
 	if i := strings.IndexAny(text, "-_"); i >= 0 {
 		language, region = text[:i], text[i+1:]
 	}
-	if len(language) > 3 || len(region) > 3 {
+	if language == "" || !isSubtag(language) || !isSubtag(region) {
 		return text
 	}
 	lower, upper := strings.ToLower(language), strings.ToUpper(region)
@@ -40,4 +40,13 @@ func Language(text string) string {
 		return text
 	}
 	return lower + "_" + upper
+}
+
+func isSubtag(text string) bool {
+	for i := range len(text) {
+		if text[i]-'0' > 9 && (text[i]|0x20)-'a' >= 26 {
+			return false
+		}
+	}
+	return len(text) <= 3
 }
