@@ -1,49 +1,14 @@
 package webhook
 
 import (
-	stdcmp "cmp"
+	"cmp"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
-	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
-	"capwatch/internal/settings"
 	"capwatch/pipeline"
 )
-
-var (
-	testNow    = time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC)
-	recordTime = testNow.Add(-time.Minute)
-	anyAge     = Span{Now: testNow}
-	defaults   = settings.Defaults[Config]()
-)
-
-func decode[T string | []byte](body T) pipeline.Batch {
-	var batch pipeline.Batch
-	NewDecoder(defaults).Webhook(pipeline.Record{Time: recordTime, Value: []byte(body)}, anyAge, &batch)
-	return batch
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
-	}
-}
-
-func readFile(t testing.TB, path string) []byte {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return content
-}
 
 // caseBodies returns the files of testdata/cases by name.
 func caseBodies(t testing.TB) map[string][]byte {
@@ -81,7 +46,7 @@ func outcomeOf(body []byte) outcome {
 		Reject: slices.ContainsFunc(batch.Rejects, func(r pipeline.Reject) bool { return slices.Equal(r.Body, body) }),
 	}
 	for _, fact := range batch.Facts {
-		status := outcomeStatus{fact.MessageID, fact.Status, fact.Time.Unix(), stdcmp.Or(fact.Phone, fact.UserID), fact.Code}
+		status := outcomeStatus{fact.MessageID, fact.Status, fact.Time.Unix(), cmp.Or(fact.Phone, fact.UserID), fact.Code}
 		if fact.Time.Equal(recordTime) {
 			status.UnixTime = 0
 		}

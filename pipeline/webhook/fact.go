@@ -42,9 +42,7 @@ func (d *Decoder) addFact(fact *pipeline.Fact, id, time value) (f *fault) {
 
 // addProviderStatus is addStatus for a status that is a document by itself.
 func (d *Decoder) addProviderStatus(document value, fact *pipeline.Fact, id, time value) {
-	if !time.present() {
-		time = document.get("timestamp")
-	}
+	time = time.or(document.get("timestamp"))
 	if f := d.addStatus(fact, id, time); f != nil {
 		d.rejectProviderStatus(f, document, time)
 	}

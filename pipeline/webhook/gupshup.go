@@ -39,6 +39,10 @@ func fromGupshupCode(code uint32) uint32 {
 		return 131026
 	case 1003:
 		return 131042
+	case 1012:
+		return 131050
+	case 4001:
+		return 130429
 	}
 	return code
 }

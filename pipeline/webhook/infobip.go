@@ -17,7 +17,7 @@ func (infobip) matches(document value) bool {
 }
 
 func isInfobipResult(result value) bool {
-	return result.get("status").has("groupName") || result.has("messageId") && result.first("doneAt", "seenAt", "receivedAt") != nil
+	return result.get("status").has("groupName") || result.has("messageId") && result.first("doneAt", "seenAt", "receivedAt", "deletedAt") != nil
 }
 
 func (infobip) read(d *Decoder, document value) {
@@ -43,15 +43,19 @@ func (d *Decoder) readInfobipResult(result value) {
 	case channel.present() && !channel.is("whatsapp"), !channel.present() && result.has("smsCount"):
 		d.skip(skippedOtherChannel)
 		return
+	case result.has("deletedAt"):
+		d.skip(skippedOtherEvent)
+		return
 	case result.has("receivedAt"):
 		message := result.get("message")
 		d.addProviderInbound(pipeline.Sender{Number: contactOf(result.get("to"), nil).Phone}, contactOf(result.get("from"), nil),
 			message.get("type").lowerWord(), result.get("receivedAt"), message.first("text", "title"), message.get("payload"))
 		return
 	}
+	// Only seen reports name the sending number. Using it would put the messages
+	// that were read under that number, and every failure under none.
 	fact := pipeline.Fact{
-		Sender:   pipeline.Sender{Number: contactOf(result.get("from"), nil).Phone},
-		Contact:  contactOf(result.get("to"), nil),
+		Contact:  contactOf(result.first("to", "destination"), nil),
 		Status:   providerWord(result.get("status").get("groupName").lowerWord()),
 		Callback: result.get("callbackData").callback(),
 	}
@@ -68,11 +72,9 @@ func (d *Decoder) readInfobipResult(result value) {
 
 // fromInfobipCode returns Meta's code for the same fault, or else the code itself.
 func fromInfobipCode(code uint32) uint32 {
-	switch code {
-	case 7032:
+	const frequencyCapping = 7032
+	if code == frequencyCapping {
 		return 131049
-	case 7010:
-		return 131047
 	}
 	return code
 }

@@ -79,12 +79,7 @@ type change struct {
 }
 
 // timeOf returns an item's own time, or else its entry's.
-func (c *change) timeOf(item value) value {
-	if own := item.get("timestamp"); own.present() {
-		return own
-	}
-	return c.entryTime
-}
+func (c *change) timeOf(item value) value { return item.get("timestamp").or(c.entryTime) }
 
 func (d *Decoder) readEntry(entry value) {
 	if !entry.isObject() {

@@ -130,7 +130,9 @@ func writeText(e *jx.Encoder, key, text string) {
 
 // namedBy returns the contacts that an item of any list may be completed from.
 func (x *contactIndex) namedBy(item value) (named []listedContact) {
-	recipient, _ := recipientOf(item)
+	var status metaStatus
+	status.pick(item)
+	recipient, _ := status.recipient()
 	for _, person := range [...]pipeline.Contact{recipient, authorOf(item), contactOf(item.get("wa_id"), item.get("user_id"))} {
 		if listed, ok := x.find(person); ok {
 			named = append(named, listed)

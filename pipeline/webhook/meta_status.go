@@ -7,49 +7,90 @@ import (
 	"capwatch/pipeline"
 )
 
-func (d *Decoder) readStatus(c change, status value) *fault {
-	id, kind := status.get("id"), status.get("type")
+// metaStatus is an item of statuses. This is the hot path, so its members are
+// picked in one pass rather than looked up one by one.
+type metaStatus struct {
+	id, gupshupID, word, kind, time         value
+	errors, pricing, payment, callback      value
+	address, message, userID, recipientType value
+	member, groupsPageMember, memberUserID  value
+}
+
+func (s *metaStatus) pick(status value) {
+	for field := range status.children() {
+		switch field.key() {
+		case "id":
+			s.id = field
+		case "gs_id":
+			s.gupshupID = field
+		case "status":
+			s.word = field
+		case "type":
+			s.kind = field
+		case "timestamp":
+			s.time = field
+		case "errors":
+			s.errors = field
+		case "pricing":
+			s.pricing = field
+		case "payment":
+			s.payment = field
+		case "biz_opaque_callback_data":
+			s.callback = field
+		case "recipient_id":
+			s.address = field
+		case "message": // the On-Premises API's place for the recipient
+			s.message = field
+		case "recipient_user_id":
+			s.userID = field
+		case "recipient_type":
+			s.recipientType = field
+		case "recipient_participant_id":
+			s.member = field
+		case "participant_recipient_id": // as Meta's page on groups spells it
+			s.groupsPageMember = field
+		case "recipient_participant_user_id":
+			s.memberUserID = field
+		}
+	}
+}
+
+// recipient returns the person that a status is about. In a group that is the
+// member, if one is named: recipient_id is then the group's id.
+func (s *metaStatus) recipient() (person pipeline.Contact, inGroup bool) {
+	member := s.member.or(s.groupsPageMember)
+	if member.present() || s.memberUserID.present() || s.recipientType.is("group") {
+		return contactOf(member, s.memberUserID), true
+	}
+	return contactOf(s.address.or(s.message.get("recipient_id")), s.userID), false
+}
+
+func (d *Decoder) readStatus(c change, item value) *fault {
+	var s metaStatus
+	s.pick(item)
 	switch {
-	case c.field == fieldCalls, kind.is("call"), strings.HasPrefix(id.text(), "wacid."):
+	case c.field == fieldCalls, s.kind.is("call"), strings.HasPrefix(s.id.text(), "wacid."):
 		d.skip(skippedCallStatus)
 		return nil
-	case kind.is("payment"), status.get("payment").isObject():
+	case s.kind.is("payment"), s.payment.isObject():
 		d.skip(skippedPaymentStatus)
 		return nil
 	}
 
-	recipient, inGroup := recipientOf(status)
+	recipient, inGroup := s.recipient()
 	fact := pipeline.Fact{
 		Sender:   c.Sender,
 		Contact:  d.contacts.complete(recipient),
-		Status:   status.get("status").lowerWord(),
-		Code:     firstErrorCode(status.get("errors")),
-		Billed:   status.get("pricing").get("category").word(),
-		Callback: status.get("biz_opaque_callback_data").callback(),
+		Status:   s.word.lowerWord(),
+		Code:     firstErrorCode(s.errors),
+		Billed:   s.pricing.get("category").word(),
+		Callback: s.callback.callback(),
 	}
 	if inGroup {
 		fact.Member = cmp.Or(fact.Phone, fact.UserID)
 	}
 	// Gupshup v3 adds the id that it gave the sender, which send records carry.
-	if gupshupID := status.get("gs_id"); gupshupID.present() {
-		id = gupshupID
-	}
-	return d.addStatus(&fact, id, c.timeOf(status))
-}
-
-// recipientOf returns the person that a status is about. In a group that is the
-// member, if one is named: recipient_id is then the group's id.
-func recipientOf(status value) (person pipeline.Contact, inGroup bool) {
-	member := status.first("recipient_participant_id", "participant_recipient_id")
-	memberUserID := status.get("recipient_participant_user_id")
-	if member.present() || memberUserID.present() || status.get("recipient_type").is("group") {
-		return contactOf(member, memberUserID), true
-	}
-	address := status.get("recipient_id")
-	if !address.present() {
-		address = status.get("message").get("recipient_id") // the On-Premises API's place for it
-	}
-	return contactOf(address, status.get("recipient_user_id")), false
+	return d.addStatus(&fact, s.gupshupID.or(s.id), s.time.or(c.entryTime))
 }
 
 // firstErrorCode is zero if there is none to read: the failure still counts.

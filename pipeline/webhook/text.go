@@ -21,8 +21,11 @@ func (v value) word() string { return clip(v.text(), maxWordBytes) }
 // lowerWord lowers first, because that can lengthen text.
 func (v value) lowerWord() string { return clip(strings.ToLower(v.text()), maxWordBytes) }
 
-// is compares with a word in any case.
-func (v value) is(word string) bool { return strings.EqualFold(v.text(), word) }
+// is compares with an ASCII word in any case.
+func (v value) is(word string) bool {
+	text := v.text()
+	return text == word || len(text) == len(word) && strings.EqualFold(text, word)
+}
 
 // clip returns trimmed, valid UTF-8 of at most limit bytes.
 func clip(text string, limit int) string {

@@ -46,13 +46,17 @@ func (twilioEvent) matches(event value) bool {
 
 func (twilioEvent) read(d *Decoder, event value) {
 	data := event.get("data")
+	if data.isString() { // CloudEvents allows either
+		var f *fault
+		if data, f = d.parser.parse(bytesOf(data.text())); f != nil {
+			d.rejectDocument(f, event)
+			return
+		}
+	}
 	message := twilioMessage{
 		id: data.get("messageSid"), account: data.get("accountSid"),
 		from: data.get("from"), to: data.get("to"), code: data.get("errorCode"),
-		time: data.get("timestamp"), tags: data.get("tags"), replies: []value{data.get("body")},
-	}
-	if !message.time.present() {
-		message.time = event.get("time")
+		time: data.get("timestamp").or(event.get("time")), tags: data.get("tags"), replies: []value{data.get("body")},
 	}
 	kind := event.get("type").lowerWord()
 	if status, ok := strings.CutPrefix(kind, "com.twilio.messaging.message."); ok {
@@ -75,10 +79,16 @@ type twilioMessage struct {
 	replies                                          []value
 }
 
-func (d *Decoder) readTwilioMessage(document value, m twilioMessage) {
+// onOtherChannel needs an address to go by. An SMS's has no prefix.
+func (m twilioMessage) onOtherChannel() bool {
 	_, fromWhatsApp := cutChannel(m.from.text())
 	_, toWhatsApp := cutChannel(m.to.text())
-	if !fromWhatsApp && !toWhatsApp && !m.channel.is("whatsapp") {
+	addressed := m.from.present() || m.to.present() || m.channel.present()
+	return addressed && !fromWhatsApp && !toWhatsApp && !m.channel.is("whatsapp")
+}
+
+func (d *Decoder) readTwilioMessage(document value, m twilioMessage) {
+	if m.onOtherChannel() {
 		d.skip(skippedOtherChannel)
 		return
 	}
@@ -112,12 +122,16 @@ func fromTwilioCode(code uint32) uint32 {
 		return 131050
 	case 63016:
 		return 131047
-	case 63024:
+	case 63003, 63024:
 		return 131026
 	case 63032:
 		return 130472
 	case 63018:
 		return 130429
+	case 63027:
+		return 132001
+	case 63028:
+		return 132000
 	case 63041:
 		return 132015
 	case 63042:

@@ -49,6 +49,14 @@ func (v value) get(key string) value {
 
 func (v value) has(key string) bool { return v.get(key).present() }
 
+// or returns v if it is present, and otherwise the fallback.
+func (v value) or(fallback value) value {
+	if v.present() {
+		return v
+	}
+	return fallback
+}
+
 // first returns the first of the named members that is present.
 func (v value) first(keys ...string) value {
 	for _, key := range keys {
