@@ -42,8 +42,8 @@ func (c Config) Validate() error {
 }
 
 // looseConfig serves Split and NeedsTime, which run where ingest's settings
-// are not known. Ingest has the last word on what is too large or too deep.
+// are not known. It limits only what would cost time or memory.
 func looseConfig(body []byte) Config {
-	const looseDepth, looseBytes = 256, 4 << 20
-	return Config{MaxBodyBytes: max(len(body), looseBytes), MaxDepth: looseDepth, MaxLabelBytes: len(body)}
+	const depth, leastBytes = 64, 4 << 20
+	return Config{MaxBodyBytes: max(len(body), leastBytes), MaxDepth: depth, MaxLabelBytes: len(body)}
 }

@@ -87,10 +87,14 @@ func comparePhones(a, b listedContact) int  { return strings.Compare(a.Phone, b.
 func compareUserIDs(a, b listedContact) int { return strings.Compare(a.UserID, b.UserID) }
 
 func (x *contactIndex) load(contacts value) {
+	if cap(x.byPhone) > keptValues {
+		*x = contactIndex{}
+	}
 	x.byPhone = x.byPhone[:0]
 	for source := range contacts.items() {
-		contact := contactOf(source.get("wa_id"), source.get("user_id"))
-		x.byPhone = append(x.byPhone, listedContact{contact, len(x.byPhone), source})
+		if contact := contactOf(source.get("wa_id"), source.get("user_id")); contact != (pipeline.Contact{}) {
+			x.byPhone = append(x.byPhone, listedContact{contact, len(x.byPhone), source})
+		}
 	}
 	x.byUserID = append(x.byUserID[:0], x.byPhone...)
 	if len(x.byPhone) > 1 {

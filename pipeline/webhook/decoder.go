@@ -38,6 +38,7 @@ type reading struct {
 	record        pipeline.Record
 	valid         Span
 	batch         *pipeline.Batch
+	root          value // the record's own document
 	rejectedBytes int
 	embedding     int  // how many strings deep the current document lies
 	undated       bool // a status had no time of its own
@@ -59,15 +60,9 @@ func NewDecoder(config Config) *Decoder {
 // What cannot be read becomes a Reject, and what has no use is counted in
 // Skipped. A sending number is appended only the first time that it is seen.
 func (d *Decoder) Webhook(record pipeline.Record, valid Span, into *pipeline.Batch) {
-	if !d.begin(record, valid, into) {
-		return
+	if d.begin(record, valid, into, (*parser).parseBody) {
+		d.readDocument(d.root)
 	}
-	document, f := d.parser.parseBody(record.Value)
-	if f != nil {
-		d.rejectRecord(f)
-		return
-	}
-	d.readDocument(document)
 }
 
 // NeedsTime reports whether a body holds a status with no time of its own, which
@@ -78,15 +73,20 @@ func NeedsTime(body []byte) bool {
 	return d.undated
 }
 
-// begin reports whether the record is small enough to read.
-func (d *Decoder) begin(record pipeline.Record, valid Span, into *pipeline.Batch) bool {
+// begin parses a record into d.root, or else rejects it whole and returns false.
+func (d *Decoder) begin(record pipeline.Record, valid Span, into *pipeline.Batch, parse func(*parser, []byte) (value, *fault)) bool {
 	d.reading = reading{record: record, valid: valid, batch: into}
 	d.parser.reset()
+	var f *fault
 	if size, limit := len(record.Value), d.config.MaxBodyBytes; size > limit {
-		d.rejectRecord(&fault{reasonTooLarge, fmt.Sprintf("%d bytes is over the limit of %d (CAPWATCH_MAX_BODY_BYTES)", size, limit)})
-		return false
+		f = &fault{reasonTooLarge, fmt.Sprintf("%d bytes is over the limit of %d (CAPWATCH_MAX_BODY_BYTES)", size, limit)}
+	} else {
+		d.root, f = parse(&d.parser, record.Value)
 	}
-	return true
+	if f != nil {
+		d.rejectRecord(f)
+	}
+	return f == nil
 }
 
 // Past this many, the decoder forgets the numbers it has seen. Repeats are harmless.

@@ -38,7 +38,7 @@ func formatOf(formats []format, document value) format {
 func (d *Decoder) readDocument(document value) {
 	switch {
 	case document.isArray():
-		if len(document) == 1 {
+		if document.isEmptyArray() {
 			d.skip(skippedEmpty)
 		}
 		for element := range document.children() {

@@ -17,11 +17,15 @@ func addCases(t testing.TB, add func(body []byte)) {
 		}
 		add(body)
 	}
+	for _, body := range splittableBodies(2) {
+		add([]byte(body))
+	}
 }
 
 // FuzzWebhook holds the decoder to encoding/json and to its own promises.
 func FuzzWebhook(f *testing.F) {
 	addCases(f, func(body []byte) { f.Add(body) })
+	f.Add([]byte(`{"statuses":[{"id":"\ud83c\udf81\ud83c\u0041\udf81\ud83c\n\ud83c","st\u0061tus":"sent","timestamp":-0.0e+1}]}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		before := bytes.Clone(body)
 		batch := decode(body)

@@ -13,7 +13,7 @@ func (infobip) matches(document value) bool {
 			return results.isArray()
 		}
 	}
-	return results.isArray() && len(results) == 1 || isInfobipResult(document)
+	return results.isEmptyArray() || isInfobipResult(document)
 }
 
 func isInfobipResult(result value) bool {
@@ -26,7 +26,7 @@ func (infobip) read(d *Decoder, document value) {
 		d.readInfobipResult(document)
 		return
 	}
-	if len(results) == 1 {
+	if results.isEmptyArray() {
 		d.skip(skippedEmpty)
 	}
 	for result := range results.children() {
@@ -46,7 +46,7 @@ func (d *Decoder) readInfobipResult(result value) {
 	case result.has("deletedAt"):
 		d.skip(skippedOtherEvent)
 		return
-	case result.has("receivedAt"):
+	case result.has("receivedAt"), result.has("message") && !result.has("status"):
 		message := result.get("message")
 		d.addProviderInbound(pipeline.Sender{Number: contactOf(result.get("to"), nil).Phone}, contactOf(result.get("from"), nil),
 			message.get("type").lowerWord(), result.get("receivedAt"), message.first("text", "title"), message.get("payload"))

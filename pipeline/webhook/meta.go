@@ -38,12 +38,14 @@ func layerOf(document value) layer {
 		}
 	}
 	switch {
+	case document.has("message_id"): // a flat row, whatever its other columns
+		return noLayer
 	case document.has("changes"):
 		return entryLayer
 	case document.has("value") && document.has("field"), document.get("value").has("messaging_product"):
 		return changeLayer
 	case document.get("messaging_product").is("whatsapp"), document.get("metadata").has("phone_number_id"),
-		document.has("field"), fieldByShape(document) != "":
+		isKnownField(document.get("field").lowerWord()), fieldByShape(document) != "":
 		return valueLayer
 	}
 	return noLayer
@@ -55,7 +57,7 @@ func (meta) read(d *Decoder, document value) {
 	switch layerOf(document) {
 	case bodyLayer:
 		entries := document.get("entry")
-		if entries.isArray() && len(entries) == 1 {
+		if entries.isEmptyArray() {
 			d.skip(skippedEmpty)
 		}
 		for entry := range entries.items() {
@@ -115,19 +117,12 @@ func (d *Decoder) readValue(c *change, v value) {
 		c.field = fieldByShape(v)
 	}
 
-	var f *fault
-	switch c.field {
-	case fieldTemplateCategory, fieldTemplateStatus, fieldTemplateQuality:
-		f = d.readTemplateEvent(c, v)
-	case fieldNumberQuality, fieldNumberName, fieldCapability, fieldAlerts, fieldAccount, fieldAccountReview:
-		f = d.readAccountEvent(c, v)
-	default:
-		if !d.readLists(c, v) {
-			d.skip(unusedField(c.field))
+	if read := noticeReader(c.field); read != nil {
+		if f := read(d, *c, v); f != nil {
+			d.rejectValue(c, f, v)
 		}
-	}
-	if f != nil {
-		d.rejectValue(c, f, v)
+	} else if !d.readLists(c, v) {
+		d.skip(unusedField(c.field))
 	}
 }
 
@@ -153,26 +148,4 @@ func (d *Decoder) readLists(c *change, v value) (found bool) {
 		}
 	}
 	return found
-}
-
-// listReader returns what reads the items of a list, or nil if it has no use.
-// The change goes by value, which keeps it off the heap.
-func listReader(field, list string) func(*Decoder, change, value) *fault {
-	// Other fields, such as history, replay old messages and errors.
-	live := field == "" || field == fieldMessages || field == fieldCalls
-	switch {
-	case list == "statuses":
-		return (*Decoder).readStatus
-	case list == "user_preferences":
-		return (*Decoder).readPreference
-	case list == "user_actions":
-		return (*Decoder).readAction
-	case list == "messages" && live:
-		return (*Decoder).readMessage
-	case list == "calls" && live:
-		return (*Decoder).readCall
-	case list == "errors" && live:
-		return (*Decoder).readValueError
-	}
-	return nil
 }

@@ -16,6 +16,45 @@ const (
 	fieldAccountReview    = "account_review_update"
 )
 
+// reader reads one object. The change goes by value, which keeps it off the heap.
+type reader func(*Decoder, change, value) *fault
+
+// noticeReader returns what reads a field whose value is one event, or else nil.
+func noticeReader(field string) reader {
+	switch field {
+	case fieldTemplateCategory, fieldTemplateStatus, fieldTemplateQuality:
+		return (*Decoder).readTemplateEvent
+	case fieldNumberQuality, fieldNumberName, fieldCapability, fieldAlerts, fieldAccount, fieldAccountReview:
+		return (*Decoder).readAccountEvent
+	}
+	return nil
+}
+
+// listReader returns what reads the items of a value's list, or nil if it has no use.
+func listReader(field, list string) reader {
+	// Other fields, such as history, replay old messages and errors.
+	live := field == "" || field == fieldMessages || field == fieldCalls
+	switch {
+	case list == "statuses":
+		return (*Decoder).readStatus
+	case list == "user_preferences":
+		return (*Decoder).readPreference
+	case list == "user_actions":
+		return (*Decoder).readAction
+	case list == "messages" && live:
+		return (*Decoder).readMessage
+	case list == "calls" && live:
+		return (*Decoder).readCall
+	case list == "errors" && live:
+		return (*Decoder).readValueError
+	}
+	return nil
+}
+
+func isKnownField(field string) bool {
+	return field != "" && (noticeReader(field) != nil || unusedField(field) != skippedOtherField)
+}
+
 // unusedFields are counted under their own names when they are skipped.
 var unusedFields = [...]string{
 	"account_settings_update", "automatic_events", "flows", "group_lifecycle_update",

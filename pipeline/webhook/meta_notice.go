@@ -8,7 +8,7 @@ import (
 
 // readTemplateEvent goes by the keys, not the field, which Meta's own example of
 // a quality update gets wrong.
-func (d *Decoder) readTemplateEvent(c *change, v value) (f *fault) {
+func (d *Decoder) readTemplateEvent(c change, v value) (f *fault) {
 	event := pipeline.TemplateEvent{
 		Account:    c.Account,
 		TemplateID: v.get("message_template_id").word(),
@@ -46,7 +46,7 @@ func templateReason(v value) string {
 	return firstDetail(v.get("rejection_info").get("reason"), v.get("other_info").first("description", "title"), keyword)
 }
 
-func (d *Decoder) readAccountEvent(c *change, v value) *fault {
+func (d *Decoder) readAccountEvent(c change, v value) *fault {
 	alert := v.get("alert_info")
 	event := pipeline.AccountEvent{
 		Sender:        c.Sender,

@@ -1,12 +1,15 @@
 package webhook
 
+import "strings"
+
 // n8nItem is what n8n puts around a document: json for any item, and body in the
 // output of its Webhook node. Its WhatsApp Trigger emits bare values, which meta reads.
 type n8nItem struct{}
 
 func (n8nItem) contents(item value) value {
 	inner := item.first("json", "body")
-	if inner.isObject() || inner.isArray() || inner.isString() && item.has("headers") {
+	isRequestText := inner.isString() && (item.has("headers") || strings.HasPrefix(inner.text(), "{"))
+	if inner.isObject() || inner.isArray() || isRequestText {
 		return inner
 	}
 	return nil

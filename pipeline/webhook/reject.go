@@ -67,7 +67,7 @@ func (d *Decoder) rejectItem(f *fault, alone func() []byte) {
 
 // rejectDocument keeps a document that needs no envelope.
 func (d *Decoder) rejectDocument(f *fault, document value) {
-	if &document[0] == &d.parser.nodes[0] {
+	if &document[0] == &d.root[0] {
 		d.rejectRecord(f)
 		return
 	}

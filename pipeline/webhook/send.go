@@ -13,25 +13,24 @@ import (
 // Send appends to a batch the send record, or the array of them, that a record
 // of the sends topic holds. What cannot be read becomes a Reject.
 func (d *Decoder) Send(record pipeline.Record, valid Span, into *pipeline.Batch) {
-	if !d.begin(record, valid, into) {
+	if !d.begin(record, valid, into, (*parser).parse) {
 		return
 	}
-	document, f := d.parser.parse(record.Value)
 	switch {
-	case f != nil:
-		d.rejectRecord(f)
-	case !document.isArray():
-		if f := d.readSend(document); f != nil {
-			d.rejectRecord(f)
-		}
-	case len(document) == 1:
+	case d.root.isEmptyArray():
 		d.skip(skippedEmpty)
-	default:
-		for send := range document.children() {
-			if f := d.readSend(send); f != nil {
-				d.rejectDocument(f, send)
-			}
+	case d.root.isArray():
+		for send := range d.root.children() {
+			d.keepOrRejectSend(send)
 		}
+	default:
+		d.keepOrRejectSend(d.root)
+	}
+}
+
+func (d *Decoder) keepOrRejectSend(send value) {
+	if f := d.readSend(send); f != nil {
+		d.rejectDocument(f, send)
 	}
 }
 

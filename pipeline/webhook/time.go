@@ -10,10 +10,16 @@ import (
 // milliseconds has been over it since 1973. So size tells the unit.
 const lastUnixSecond = 1e11
 
-// parseTime reads a Unix time in any unit, or a date and time with its zone. It
+// An entry's time is read again for each item, so a huge one must cost nothing.
+const maxTimeBytes = 128
+
+// time reads a Unix time in any unit, or a date and time with its zone. It
 // drops fractions of a second.
-func parseTime(text string) (time.Time, bool) {
-	text = strings.TrimSpace(text)
+func (v value) time() (time.Time, bool) {
+	if !v.present() || len(v[0].raw) > maxTimeBytes {
+		return time.Time{}, false
+	}
+	text := strings.TrimSpace(v.text())
 	if number, ok := parseNumber(text); ok {
 		for range 3 { // milliseconds, microseconds, nanoseconds
 			if number >= lastUnixSecond {
@@ -37,7 +43,7 @@ func (d *Decoder) eventTime(written value) (time.Time, *fault) {
 	switch {
 	case written.present():
 		var ok bool
-		if at, ok = parseTime(written.text()); !ok {
+		if at, ok = written.time(); !ok {
 			return at, &fault{reasonBadTime, "the time is neither a Unix time nor RFC 3339 with a zone"}
 		}
 	case d.record.Time.IsZero():

@@ -33,6 +33,8 @@ func (v value) isArray() bool  { return v.kind() == jx.Array }
 func (v value) isString() bool { return v.kind() == jx.String }
 func (v value) key() string    { return v[0].key }
 
+func (v value) isEmptyArray() bool { return v.isArray() && len(v) == 1 }
+
 // present is false for a missing value, for null and for "".
 func (v value) present() bool { return v.kind() != jx.Null && v[0].raw != `""` }
 
