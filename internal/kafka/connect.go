@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,8 +74,9 @@ func awaitBroker(ctx context.Context, client *kgo.Client) error {
 }
 
 // EnsureTopics creates those of capwatch's topics that do not exist, with the
-// cluster's own replication, retention and record limit.
-func EnsureTopics(ctx context.Context, config Config) error {
+// cluster's own replication, retention and record limit. Naming some topics
+// leaves the others alone, which this client may have no right to.
+func EnsureTopics(ctx context.Context, config Config, only ...string) error {
 	client, err := connect(ctx, config)
 	if err != nil {
 		return err
@@ -86,7 +88,7 @@ func EnsureTopics(ctx context.Context, config Config) error {
 		return fmt.Errorf("list Kafka's topics: %w", err)
 	}
 	for _, topic := range config.topics() {
-		if existing.Has(topic.name) {
+		if existing.Has(topic.name) || len(only) > 0 && !slices.Contains(only, topic.name) {
 			continue
 		}
 		_, err := admin.CreateTopic(ctx, topic.partitions, -1, nil, topic.name)

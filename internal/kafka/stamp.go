@@ -19,3 +19,14 @@ func newRecord(topic string, key, value []byte, at time.Time) *kgo.Record {
 	}
 	return record
 }
+
+func timeOf(record *kgo.Record) time.Time {
+	for _, header := range record.Headers {
+		if header.Key == timeHeader {
+			if ms, err := strconv.ParseInt(string(header.Value), 10, 64); err == nil {
+				return time.UnixMilli(ms)
+			}
+		}
+	}
+	return record.Timestamp
+}

@@ -1,0 +1,179 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"capwatch/pipeline"
+)
+
+const (
+	// These count compressed bytes, which grow tenfold or more when read.
+	maxFetchBytes     = 2 << 20
+	maxPartitionBytes = 1 << 20
+	maxPollRecords    = 4096
+
+	// sessionTimeout is how long a killed member's partitions stay unread.
+	sessionTimeout = 15 * time.Second
+	// commitTimeout also bounds how long a commit can hold up a rebalance.
+	commitTimeout = 10 * time.Second
+	leaveTimeout  = 2 * time.Second
+)
+
+// Consumer reads both input topics as a member of ingest's group.
+//
+// A rebalance never waits for a batch, which may be waiting out an outage. A
+// partition that moves meanwhile is left uncommitted, and its new owner reads
+// those records again. Repeats change no count.
+type Consumer struct {
+	client  *kgo.Client
+	abort   context.CancelFunc
+	config  Config
+	records []pipeline.Record
+
+	// reading holds the partitions that have given records since they were last
+	// assigned. Committing any other could rewind its owner's offset for good.
+	reading    sync.Map
+	committing sync.Mutex // no partition is given up during a commit
+}
+
+// NewConsumer joins the group, starting from the earliest offset if it is new.
+func NewConsumer(ctx context.Context, config Config) (*Consumer, error) {
+	lifetime, abort := context.WithCancel(context.WithoutCancel(ctx))
+	c := &Consumer{config: config, abort: abort}
+	options := []kgo.Opt{
+		kgo.WithContext(lifetime),
+		kgo.ConsumerGroup(config.Group),
+		kgo.ConsumeTopics(config.WebhooksTopic, config.SendsTopic),
+		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.DisableAutoCommit(),
+		kgo.BlockRebalanceOnPoll(),
+		kgo.OnPartitionsRevoked(c.giveUp),
+		kgo.OnPartitionsLost(c.giveUp),
+		kgo.SessionTimeout(sessionTimeout),
+		kgo.HeartbeatInterval(2 * time.Second),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords(), // or a transaction's marker would count as lag for ever
+		kgo.FetchMaxBytes(maxFetchBytes),
+		kgo.FetchMaxPartitionBytes(maxPartitionBytes),
+		kgo.FetchMaxWait(500 * time.Millisecond),
+		kgo.MaxConcurrentFetches(3),
+	}
+	if config.InstanceID != "" {
+		options = append(options, kgo.InstanceID(config.InstanceID))
+	}
+	var err error
+	if c.client, err = connect(ctx, config, options...); err != nil {
+		abort()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Poll implements ingest.Source.
+func (c *Consumer) Poll(ctx context.Context) ([]pipeline.Record, error) {
+	clear(c.records)
+	c.records = c.records[:0]
+	fetches := c.client.PollRecords(ctx, maxPollRecords)
+	defer c.client.AllowRebalance()
+
+	var failure error
+	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
+		if fetched.Err != nil && !errors.Is(fetched.Err, ctx.Err()) {
+			failure = c.explain("read", fetched.Err)
+		}
+		if len(fetched.Records) > 0 {
+			c.reading.Store(partition{fetched.Topic, fetched.Partition}, true)
+		}
+		for _, record := range fetched.Records {
+			value := record.Value
+			if record.Attrs.IsControl() {
+				value = nil
+			}
+			origin := pipeline.Origin{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}
+			c.records = append(c.records, pipeline.Record{Origin: origin, Time: timeOf(record), Value: value})
+		}
+	})
+	return c.records, failure
+}
+
+// Commit implements ingest.Source.
+func (c *Consumer) Commit(ctx context.Context, receipts []pipeline.Receipt) error {
+	c.committing.Lock()
+	defer c.committing.Unlock()
+	offsets := map[string]map[int32]kgo.EpochOffset{}
+	for _, receipt := range receipts {
+		if _, ours := c.reading.Load(partition{receipt.Topic, receipt.Partition}); !ours {
+			continue
+		}
+		if offsets[receipt.Topic] == nil {
+			offsets[receipt.Topic] = map[int32]kgo.EpochOffset{}
+		}
+		offsets[receipt.Topic][receipt.Partition] = kgo.EpochOffset{Epoch: -1, Offset: receipt.LastOffset + 1}
+	}
+	if len(offsets) == 0 {
+		return nil
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	var failure error
+	c.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
+		if failure = err; err == nil {
+			failure = firstRefusal(response)
+		}
+	})
+	if failure != nil {
+		return c.explain("commit to", failure)
+	}
+	return nil
+}
+
+func firstRefusal(response *kmsg.OffsetCommitResponse) error {
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Consumer) giveUp(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+	c.committing.Lock()
+	defer c.committing.Unlock()
+	for topic, numbers := range partitions {
+		for _, number := range numbers {
+			c.reading.Delete(partition{topic, number})
+		}
+	}
+}
+
+// explain tells a wrong setting from an outage.
+func (c *Consumer) explain(action string, err error) error {
+	switch {
+	case errors.Is(err, kerr.FencedInstanceID):
+		return &pipeline.SettingError{Name: "CAPWATCH_KAFKA_INSTANCE_ID", Problem: "another ingest has joined as " + c.config.InstanceID, Fix: "give each process its own"}
+	case errors.Is(err, kerr.GroupAuthorizationFailed):
+		return &pipeline.SettingError{Name: "CAPWATCH_KAFKA_GROUP", Problem: "Kafka refuses this client group " + c.config.Group, Fix: "grant it READ on the group"}
+	case errors.Is(err, kerr.TopicAuthorizationFailed):
+		return &pipeline.SettingError{Name: brokersSetting, Problem: "Kafka refuses this client a topic", Fix: "grant it READ on " + c.config.WebhooksTopic + " and " + c.config.SendsTopic}
+	}
+	return fmt.Errorf("%s Kafka: %w", action, err)
+}
+
+// Close leaves the group, unless the member is static. It does not wait long for
+// a broker that is away.
+func (c *Consumer) Close() {
+	defer c.abort()
+	defer time.AfterFunc(leaveTimeout, c.abort).Stop()
+	c.client.CloseAllowingRebalance()
+}

@@ -1,0 +1,110 @@
+package ingest
+
+import (
+	"context"
+	"time"
+
+	"capwatch/pipeline"
+	"capwatch/pipeline/webhook"
+)
+
+const horizonMaxAge = time.Minute
+
+// reader fills batches from the source.
+type reader struct {
+	Loop
+	unread      []pipeline.Record // polled, and in no batch yet
+	horizon     time.Time
+	horizonRead time.Time
+}
+
+// run returns nil when ctx ends, having passed on all that it decoded.
+func (r *reader) run(ctx context.Context, empty <-chan *batch, filled chan<- *batch) error {
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case b := <-empty:
+			if err := r.fill(ctx, b); isWrongSetting(err) {
+				return err
+			}
+			if len(b.Receipts) > 0 {
+				r.Enricher.Enrich(&b.Batch)
+				b.seal()
+				filled <- b
+			}
+		}
+	}
+	return nil
+}
+
+// fill waits for a first record, and then reads until the batch is full or due.
+// It leaves the batch empty only if ctx has ended or a setting is wrong.
+func (r *reader) fill(ctx context.Context, b *batch) error {
+	if err := r.await(ctx); err != nil {
+		return err
+	}
+	if err := r.refreshHorizon(ctx); err != nil {
+		return err
+	}
+	due, cancel := context.WithTimeout(ctx, r.Config.FlushInterval)
+	defer cancel()
+	for {
+		valid := webhook.Span{Oldest: r.horizon, Now: time.Now()}
+		for len(r.unread) > 0 {
+			r.decode(r.unread[0], valid, b)
+			r.unread = r.unread[1:]
+			if b.rows >= r.Config.BatchRows || b.bytes >= r.Config.BatchBytes {
+				return nil
+			}
+		}
+		if err := r.await(due); err != nil {
+			return err
+		}
+	}
+}
+
+// await polls until there are unread records, or ctx ends.
+func (r *reader) await(ctx context.Context) error {
+	for len(r.unread) == 0 {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		var err error
+		if r.unread, err = r.Source.Poll(ctx); isWrongSetting(err) {
+			return err
+		}
+		if err != nil || len(r.unread) > 0 {
+			r.Observer.Tried(StepPoll, err)
+		}
+		if err != nil && len(r.unread) == 0 {
+			sleep(ctx, firstPause)
+		}
+	}
+	return nil
+}
+
+func (r *reader) refreshHorizon(ctx context.Context) error {
+	if time.Since(r.horizonRead) < horizonMaxAge {
+		return nil
+	}
+	return r.retry(ctx, StepHorizon, func(ctx context.Context) error {
+		horizon, err := r.Store.FrozenBefore(ctx)
+		if err == nil {
+			r.horizon, r.horizonRead = horizon, time.Now()
+		}
+		return err
+	})
+}
+
+func (r *reader) decode(record pipeline.Record, valid webhook.Span, b *batch) {
+	before := b.mark()
+	switch {
+	case record.Value == nil:
+		b.Skipped["empty_offset"]++
+	case record.Origin.Topic == r.SendsTopic:
+		r.Decoder.Send(record, valid, &b.Batch)
+	default:
+		r.Decoder.Webhook(record, valid, &b.Batch)
+	}
+	b.account(record, before)
+}
