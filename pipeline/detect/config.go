@@ -1,0 +1,59 @@
+package detect
+
+import (
+	"net/url"
+	"slices"
+
+	"capwatch/pipeline"
+)
+
+// The levels of Config.Sensitivity.
+const (
+	SensitivityLow    = "low"
+	SensitivityNormal = "normal"
+	SensitivityHigh   = "high"
+)
+
+// Sensitivities lists the levels, from fewest pages to most.
+func Sensitivities() []string {
+	return []string{SensitivityLow, SensitivityNormal, SensitivityHigh}
+}
+
+// Config is the detector's settings.
+type Config struct {
+	Sensitivity string `env:"SENSITIVITY" envDefault:"normal" doc:"How readily a rise in the capped rate pages: low, normal or high."`
+	GrafanaURL  string `env:"GRAFANA_URL" doc:"Grafana's address as on-call reaches it. Without it, alerts have no dashboard link."`
+	RunbookURL  string `env:"RUNBOOK_URL" envDefault:"docs/runbook.md" doc:"Where alerts link for the runbook. The rule's name is added as an anchor."`
+	Rules       Rules  `env:"-"`
+}
+
+// Validate reports the first wrong setting.
+func (c Config) Validate() error {
+	if c.Sensitivity != "" && !slices.Contains(Sensitivities(), c.Sensitivity) {
+		return &pipeline.SettingError{Name: "CAPWATCH_SENSITIVITY", Problem: "there is no such level", Fix: "use low, normal or high"}
+	}
+	if c.GrafanaURL == "" {
+		return nil
+	}
+	// Every alert carries this address, so it may hold no password.
+	u, err := url.Parse(c.GrafanaURL)
+	if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https" {
+		return &pipeline.SettingError{
+			Name:    "CAPWATCH_GRAFANA_URL",
+			Problem: "it is not a plain web address",
+			Fix:     "write it as https://grafana.example.com, with no password or query",
+		}
+	}
+	return nil
+}
+
+// leniency multiplies every margin between a usual and a tolerated rate.
+func (c Config) leniency() float64 {
+	switch c.Sensitivity {
+	case SensitivityLow:
+		return 1.25
+	case SensitivityHigh:
+		return 0.8
+	}
+	return 1
+}

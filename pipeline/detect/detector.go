@@ -1,0 +1,172 @@
+// Package detect turns windows of message counts into alerts. It does no I/O
+// and reads no clock, so live runs, replays and benchmarks share it.
+//
+// It has two halves. The first is a fold over windows in event time, which
+// learns what is usual and gives a signal for each window in trouble. When a
+// window changes, the fold is undone back to it and run again, so its result
+// depends on the windows alone. The second half gathers signals into
+// incidents, which are never undone, because a page cannot be taken back.
+package detect
+
+import (
+	"time"
+
+	"capwatch/pipeline"
+)
+
+// Times inside the package are Unix seconds.
+const (
+	minute = 60
+	hour   = 60 * minute
+	day    = 24 * hour
+
+	windowLength = int64(pipeline.WindowLength / time.Second)
+	// judgeDelay lets a window's failures arrive, which trail their "sent".
+	judgeDelay = 10
+	// mutableSpan is how far behind the settled time windows may still change.
+	mutableSpan = 2 * hour
+	// longestHold bounds memory when the feed stays behind.
+	longestHold = day
+	// strayFuture is how far ahead of the clock an event may be dated.
+	strayFuture = hour
+)
+
+// Detector judges windows. It is not safe for concurrent use.
+//
+// A Judge's result may repeat an alert, so notify by this rule: an alert is
+// news the first time that its ID is seen firing at its Severity. One that
+// fires again after resolving has reopened. It keeps its ID and FiredAt, and
+// must not notify again. A Historical alert is never firing.
+type Detector struct {
+	config Config
+
+	timeline  timeline
+	catalogue catalogue
+	history   history
+	incidents incidents
+	feed      feedWatch
+
+	touched   []*track // the tracks with messages in the frame being folded
+	waiting   []signal // signals that late labels may yet withdraw, oldest first
+	baselines map[baselineKey]pipeline.Baseline
+
+	// settled is the time up to which the windows are believed complete.
+	settled int64
+	// unlearnedFrom is the first learning step skipped because of lag, or zero.
+	unlearnedFrom int64
+	// learnedTo is how far Learn has run the clock.
+	learnedTo int64
+}
+
+// New returns a detector that knows nothing. The zero Config is the default one, without links.
+func New(config Config) *Detector {
+	return &Detector{
+		config:    config,
+		catalogue: newCatalogue(config.Rules),
+		history:   newHistory(config.leniency()),
+		baselines: map[baselineKey]pipeline.Baseline{},
+	}
+}
+
+// Observe replaces one window whole; without cells it is now empty. Windows
+// may come in any order. Those before Mutable are ignored. The cells are not kept.
+func (d *Detector) Observe(window pipeline.Window) {
+	start := floor(window.Start.Unix(), windowLength)
+	if start < d.timeline.frozenBefore {
+		return
+	}
+	if undoneFrom, changed := d.timeline.replace(start, d.catalogue.reduce(start, window.Cells)); changed {
+		d.withdraw(undoneFrom)
+	}
+}
+
+// Mutable returns the start of the oldest window that Observe accepts. It
+// trails the clock by over two hours, and by up to a day while the feed is behind.
+func (d *Detector) Mutable() time.Time { return instant(d.timeline.frozenBefore) }
+
+// Restore tells the detector of alerts raised before, by itself or by another
+// aggregator, so that it carries them on and does not raise them again. Call it
+// before Learn, with every alert that is firing or overlaps the history.
+func (d *Detector) Restore(stored []pipeline.Alert) {
+	for _, alert := range stored {
+		d.incidents.restore(alert)
+	}
+}
+
+// Learn takes history in ascending order, before the first Judge, and judges it
+// in event time. That Judge returns the incidents that Restore did not name.
+func (d *Detector) Learn(window pipeline.Window) {
+	d.Observe(window)
+	// The newest windows are left to Judge: only it knows which have closed.
+	if clock := floor(window.Start.Unix()-strayFuture, blockLength); clock > d.learnedTo {
+		d.learnedTo = clock
+		d.advanceHistory(clock)
+	}
+}
+
+// Judge judges every window that ended at least ten seconds before now, and
+// returns the alerts that are new or changed. An alert whose numbers alone have
+// changed is returned at most once a minute.
+func (d *Detector) Judge(now time.Time, feed Feed) []pipeline.Alert {
+	clock := now.Unix()
+	if feed.Live {
+		d.watchFeed(clock, feed)
+	} else {
+		d.settled = max(d.settled, clock)
+	}
+	d.advance(clock, feed)
+	alerts := d.publish(clock)
+	d.forget(clock)
+	return alerts
+}
+
+// advanceHistory runs the clock over windows that are complete, telling nobody.
+func (d *Detector) advanceHistory(clock int64) {
+	d.settled = max(d.settled, clock)
+	d.advance(clock, Feed{})
+	for _, incident := range d.incidents.all {
+		d.diagnose(incident) // now, while its windows are at hand
+	}
+	d.forget(clock)
+}
+
+// advance folds the closed windows and passes their signals to the incidents.
+func (d *Detector) advance(clock int64, feed Feed) {
+	if d.unlearnedFrom != 0 && d.unlearnedFrom <= d.settled {
+		d.withdraw(d.timeline.rewind(d.unlearnedFrom))
+		d.unlearnedFrom = 0
+	}
+	d.release(clock, feed)
+	judgedTo := clock - judgeDelay
+	for frame := d.timeline.next(judgedTo); frame != nil; frame = d.timeline.next(judgedTo) {
+		d.incidents.resolve(frame.start, d.settled)
+		for _, s := range d.fold(frame) {
+			if s.mustWait(clock, feed) {
+				d.waiting = append(d.waiting, s)
+			} else {
+				d.incidents.take(s)
+			}
+		}
+	}
+	d.incidents.resolve(judgedTo, d.settled)
+}
+
+// forget freezes old windows and drops what nothing refers to any more.
+func (d *Detector) forget(clock int64) {
+	before := floor(max(min(d.settled, clock), clock-longestHold)-mutableSpan, blockLength)
+	d.timeline.thin(clock)
+	if before <= d.timeline.frozenBefore {
+		return
+	}
+	newHour := floor(before, hour) > d.timeline.frozenBefore
+	d.timeline.freeze(before)
+	if newHour {
+		d.catalogue.forget(before)
+		d.history.forget(before)
+		d.incidents.forget(before)
+	}
+}
+
+func floor(t, step int64) int64 { return t - (t%step+step)%step }
+
+func instant(t int64) time.Time { return time.Unix(t, 0).UTC() }

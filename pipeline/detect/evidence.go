@@ -1,0 +1,162 @@
+package detect
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"capwatch/pipeline"
+)
+
+// A diagnosis reads the newest windows of an incident, within these bounds.
+const (
+	evidenceSpan  = hour
+	evidenceCells = 200_000
+)
+
+// slice is some of the traffic around an incident.
+type slice struct {
+	tally            // x counts the rule's hits
+	expected float64 // hits, by the forecasts
+}
+
+func (s slice) excess() float64 { return s.x - s.expected }
+
+// raised reports whether the slice runs clearly above its forecast.
+func (s slice) raised() bool {
+	return s.excess() >= 10 && s.x > s.n*shift(s.expected/s.n, leastMild)
+}
+
+// breakdown splits traffic by the values of one dimension.
+type breakdown map[string]*slice
+
+// ranked lists the values, greatest excess first.
+func (b breakdown) ranked() []string {
+	return slices.SortedFunc(maps.Keys(b), func(x, y string) int {
+		return cmp.Or(cmp.Compare(round(b[y].excess()), round(b[x].excess())), cmp.Compare(x, y))
+	})
+}
+
+func (b breakdown) worst() string {
+	if len(b) == 0 {
+		return pipeline.Unknown
+	}
+	return b.ranked()[0]
+}
+
+func (b breakdown) raisedCount() int {
+	count := 0
+	for name, s := range b {
+		if name != pipeline.Unknown && s.raised() {
+			count++
+		}
+	}
+	return count
+}
+
+// evidence is what the windows show of an incident's lead, and of the rest of its account.
+type evidence struct {
+	whole                                              slice
+	segments, countries, numbers, templates, campaigns breakdown
+	codes                                              map[uint32]float64 // hits
+	retried, billedMarketing                           float64
+	category                                           string
+	cold, newcomer                                     bool // of the lanes with capped messages
+	ceiling                                            float64
+	// Marketing traffic of the whole account, where it has a forecast.
+	accountTemplates breakdown
+	siblings         breakdown // the campaigns that share the lead's templates
+}
+
+func (d *Detector) gather(in *incident) *evidence {
+	e := &evidence{codes: map[uint32]float64{}}
+	lead := in.lead
+	last := lead.episodes[len(lead.episodes)-1]
+	from, _ := d.timeline.search(max(last.since, last.lastBad-evidenceSpan))
+	to, _ := d.timeline.search(last.lastBad)
+	read := 0
+	for _, f := range slices.Backward(d.timeline.frames[from:to]) {
+		for i := range f.cells {
+			if c := &f.cells[i]; c.attempted > 0 && c.Account == in.account {
+				e.addContext(c, lead)
+				e.addOwn(c, lead.track)
+			}
+		}
+		if read += len(f.cells); read > evidenceCells {
+			break
+		}
+	}
+	return e
+}
+
+func (e *evidence) addContext(c *cell, lead *member) {
+	if lead.Rule != pipeline.RuleCappedRateSpike || c.lane == nil || !c.lane.forecast.familiar {
+		return
+	}
+	part := c.slice(c.capped, c.lane.forecast.expected)
+	ensure(&e.accountTemplates, c.Template).merge(part)
+	if slices.Contains(lead.templates, c.Template) {
+		ensure(&e.siblings, c.Campaign).merge(part)
+	}
+}
+
+func (e *evidence) addOwn(c *cell, t *track) {
+	var part slice
+	switch {
+	case c.delivery == t:
+		part = c.slice(c.refused(), 0)
+	case c.nonMarketing == t:
+		part, e.category = c.slice(c.capped, 0), c.Category
+	case c.retries == t:
+		part = c.slice(c.retried, 0)
+	case c.labels == t:
+		part = c.slice(c.missingLabels(), 0)
+	case c.lane != nil && c.lane.track == t, c.pooled != nil && c.pooled.track == t:
+		f := &c.lane.forecast
+		part = c.slice(c.capped, max(f.expected, c.lane.earlierRate()))
+		if c.capped > 0 {
+			e.cold, e.newcomer, e.ceiling = e.cold || !f.familiar, e.newcomer || f.newcomer, max(e.ceiling, c.ceiling)
+		}
+	default:
+		return
+	}
+	e.whole.merge(part)
+	ensure(&e.segments, c.Segment).merge(part)
+	ensure(&e.countries, c.Country).merge(part)
+	ensure(&e.numbers, c.Number).merge(part)
+	ensure(&e.templates, c.Template).merge(part)
+	ensure(&e.campaigns, c.Campaign).merge(part)
+	e.codes[c.Code] += part.x
+	e.retried += float64(c.retried)
+	e.billedMarketing += float64(c.billedMarketing)
+}
+
+func (c *cell) slice(hits uint32, rate float64) slice {
+	return slice{tally{float64(c.attempted), float64(hits)}, rate * float64(c.attempted)}
+}
+
+func (s *slice) merge(other slice) {
+	s.add(other.tally, 1)
+	s.expected += other.expected
+}
+
+// concentration returns the one value that holds nearly all of the excess in far less of the traffic.
+func (e *evidence) concentration(b breakdown) (string, bool) {
+	name := b.worst()
+	if len(b) < 2 || name == pipeline.Unknown || e.whole.excess() <= 0 {
+		return "", false
+	}
+	ofExcess, ofTraffic := b[name].excess()/e.whole.excess(), b[name].n/e.whole.n
+	return name, ofExcess >= 0.8 && 1-ofExcess < (1-ofTraffic)/3 && e.whole.n-b[name].n >= 20
+}
+
+// commonestCode is the error code of the most hits.
+func (e *evidence) commonestCode() uint32 {
+	var commonest uint32
+	for _, code := range slices.Sorted(maps.Keys(e.codes)) {
+		if e.codes[code] > e.codes[commonest] {
+			commonest = code
+		}
+	}
+	return commonest
+}

@@ -1,0 +1,136 @@
+package detect
+
+import (
+	"cmp"
+	"slices"
+
+	"capwatch/pipeline"
+)
+
+// pooledMessages is how many of a campaign's first messages also count towards its template.
+const pooledMessages = 100
+
+// fold takes one frame into every track that it touches, and returns the signals of those in trouble.
+func (d *Detector) fold(f *frame) []signal {
+	d.learn(f)
+	for i := range f.cells {
+		d.spread(f.start, &f.cells[i])
+	}
+	pooling := slices.ContainsFunc(d.touched, func(t *track) bool { return t.kind == kindCampaign })
+	signals := d.judgeTouched(f, nil)
+	if pooling {
+		d.pool(f)
+		signals = d.judgeTouched(f, signals)
+	}
+	d.noteBaselines(f)
+	slices.SortFunc(signals, func(a, b signal) int {
+		return cmp.Or(cmp.Compare(a.severity, b.severity), cmp.Compare(a.track.kind, b.track.kind),
+			cmp.Compare(b.hits, a.hits), cmp.Compare(a.track.name, b.track.name))
+	})
+	return signals
+}
+
+// spread adds a cell to the buckets of the tracks that watch it.
+func (d *Detector) spread(at int64, c *cell) {
+	if c.attempted == 0 {
+		return
+	}
+	if c.watchedBy(pipeline.RuleDeliveryOutage, at) {
+		d.count(c.delivery, c, c.refused())
+		if c.withSend > 0 {
+			for _, t := range c.refusals {
+				d.count(t, &cell{series: c.series, attempted: c.withSend}, 0)
+			}
+		}
+	}
+	if c.labels != nil && c.watchedBy(pipeline.RuleLabelsMissing, at) {
+		d.count(c.labels, c, c.missingLabels())
+	}
+	if c.retries != nil && c.watchedBy(pipeline.RuleEarlyRetries, at) {
+		d.count(c.retries, c, c.retried)
+	}
+	if c.nonMarketing != nil && c.watchedBy(pipeline.RuleCappedNonMarketing, at) {
+		d.count(c.nonMarketing, c, c.capped)
+	}
+	if c.lane != nil && c.watchedBy(pipeline.RuleCappedRateSpike, at) {
+		d.countLane(c.lane, c)
+	}
+}
+
+// pool adds the campaigns that are still too small to judge to their templates' buckets.
+func (d *Detector) pool(f *frame) {
+	for i := range f.cells {
+		c := &f.cells[i]
+		if c.pooled == nil || c.attempted == 0 || !c.watchedBy(pipeline.RuleCappedRateSpike, f.start) {
+			continue
+		}
+		campaign := c.lane.track
+		if campaign.last != f.start || campaign.alarm.open || campaign.before.n >= pooledMessages {
+			continue
+		}
+		d.countLane(c.pooled, c)
+		if c.capped > 0 && campaign.before.x == 0 {
+			campaign.before.x = float64(c.capped) // count it once, however many cells it has
+			c.pooled.track.now.campaigns++
+		}
+	}
+}
+
+func (d *Detector) count(t *track, c *cell, hits uint32) {
+	b := &t.now
+	if b.attempted == 0 {
+		d.touched = append(d.touched, t)
+	}
+	b.attempted += int64(c.attempted)
+	b.capped += int64(c.capped)
+	b.failed += int64(c.failed)
+	b.hits += int64(hits)
+	if hits > b.worstHits || b.worst == nil {
+		b.worst, b.worstHits = c.series, hits
+	}
+}
+
+func (d *Detector) countLane(l *lane, c *cell) {
+	d.count(l.track, c, c.capped)
+	b := &l.track.now
+	if l.now.n == 0 {
+		b.lanes = append(b.lanes, l)
+	}
+	l.now.n += float64(c.attempted)
+	l.now.x += float64(c.capped)
+	b.refused += int64(c.refused())
+	if c.ceiling > 0 {
+		b.ceiling += float64(c.capped) - c.ceiling*float64(c.attempted)
+	}
+}
+
+// judgeTouched judges and empties every bucket.
+func (d *Detector) judgeTouched(f *frame, signals []signal) []signal {
+	for _, t := range d.touched {
+		if t.lanes != nil {
+			signals = d.judgeSpike(f, t, signals)
+		} else {
+			signals = judgeShare(f, t, signals)
+		}
+		for _, l := range t.now.lanes {
+			l.now = tally{}
+		}
+		t.now = bucket{lanes: t.now.lanes[:0]}
+	}
+	d.touched = d.touched[:0]
+	return signals
+}
+
+func (c *cell) refused() uint32 {
+	if c.outage {
+		return c.failed - c.capped
+	}
+	return 0
+}
+
+func (c *cell) missingLabels() uint32 {
+	if c.unlabelled() {
+		return c.attempted
+	}
+	return 0
+}

@@ -1,0 +1,164 @@
+package detect
+
+import "math"
+
+// How far things usually differ, as standard deviations in log-odds. A pool
+// whose forecasts miss by more than these imply widens its margins; see noise.
+var (
+	segmentSD     = 1.0  // a segment from its pool
+	subjectSD     = 0.3  // a template from its pool
+	interactionSD = 0.1  // one segment of a template from the others
+	campaignSD    = 0.25 // a campaign from its template
+	journeySD     = 0.12 // a journey's hour from its template
+	moodSD        = 0.2  // an account's last hours from its week
+)
+
+// A tolerated rate is above the expected one by a margin, in log-odds: a fixed
+// part, and a part that grows with the forecast's standard deviation.
+var (
+	campaignMargin = 0.5
+	journeyMargin  = 0.45
+	marginPerSD    = 1.7
+	leastRise      = 0.04
+	highestLimit   = 0.95
+	// A warning takes this share of the margin.
+	mildShare  = 0.55
+	leastMild  = 0.5
+	widestMood = 0.5
+)
+
+// Where history says too little, the limits are wide.
+var (
+	warmSamples      = 3
+	leastInformation = 4.0 // the inverse of a variance in log-odds
+	unfamiliarMargin = 2.0
+	unfamiliarLeast  = 0.45 // the limit, however low the account's other traffic runs
+	coldLimit        = 0.68 // the limit with no history at all
+	coldMild         = 0.40
+)
+
+// forecast is what a lane is judged against.
+type forecast struct {
+	expected  float64
+	tolerated float64 // a rate above this pages, given enough messages
+	mild      float64 // a rate above this warns
+	usual     float64 // expected, before the account's mood
+	sd        float64 // of the true rate around expected, in log-odds
+	known     bool    // the account has some history, so expected means something
+	familiar  bool    // the pool has seen enough of this segment
+	newcomer  bool    // the template has no healthy past of its own
+}
+
+// steady reports whether a track's hours resemble each other, as a journey's do.
+// A template's short run may be a campaign that lacks its label.
+func (t *track) steady() bool { return t.kind == kindJourney && t.long() }
+
+func (t *track) sampleSD() float64 {
+	if t.steady() {
+		return journeySD
+	}
+	return campaignSD
+}
+
+// forecast works from the pool down: its segment, then the template, then today's mood.
+func (h *history) forecast(l *lane, now int64) forecast {
+	t := l.track
+	p := h.pools[t.poolKey()]
+	if p == nil || p.samples < warmSamples {
+		return h.unfamiliar(t, now)
+	}
+	rate, information := p.segmentRate(l.segment, now)
+	if information < leastInformation {
+		return h.unfamiliar(t, now)
+	}
+	s := p.subjects[l.subject]
+	usual, subjectVariance := p.subjectRate(s, l.segment, rate, now)
+	mood, moodVariance := h.moods[t.account].effect(now)
+
+	f := forecast{usual: usual, expected: shift(usual, mood), known: true, familiar: true, newcomer: s == nil || s.healthy == 0}
+	f.sd = math.Sqrt(t.sampleSD()*t.sampleSD() + subjectVariance + moodVariance + 0.5/information)
+	margin := campaignMargin
+	if t.steady() {
+		margin = journeyMargin
+	}
+	margin = (margin + marginPerSD*f.sd) * p.noise(now) * h.leniency
+	f.tolerated = min(highestLimit, max(shift(f.expected, margin), f.expected+leastRise*h.leniency))
+	f.mild = max(shift(f.expected, max(mildShare*margin, leastMild*h.leniency)), f.expected+leastRise*h.leniency)
+	return f
+}
+
+// unfamiliar forecasts from the pool as a whole, or failing that from the account's other pools.
+func (h *history) unfamiliar(t *track, now int64) forecast {
+	key := t.poolKey()
+	f := forecast{tolerated: coldLimit, mild: coldMild, newcomer: true}
+	for _, key.kind = range [...]kind{key.kind, kindCampaign, kindUnlabelled, kindJourney} {
+		p := h.pools[key]
+		if p == nil {
+			continue
+		}
+		all := p.all.asOf(now, halfLife)
+		if rate := p.rate(now); all.n*spread(rate) >= leastInformation {
+			f.known, f.usual, f.expected = true, rate, rate
+			f.tolerated = max(min(shift(rate, unfamiliarMargin), coldLimit), unfamiliarLeast, shift(rate, 1))
+			f.mild = max(coldMild, shift(rate, leastMild))
+			break
+		}
+	}
+	f.tolerated = min(highestLimit, shift(f.tolerated, h.leniency-1))
+	return f
+}
+
+func (p *pool) rate(now int64) float64 {
+	all := p.all.asOf(now, halfLife)
+	return (all.x + 0.1) / (all.n + 0.5)
+}
+
+func (p *pool) segmentRate(segment string, now int64) (rate, information float64) {
+	seen := p.segments.asOf(segment, now)
+	rate, _ = seen.shrink(p.rate(now), segmentSD)
+	return rate, seen.n * spread(rate)
+}
+
+// subjectRate moves a segment's rate by what the template has shown in all its segments.
+func (p *pool) subjectRate(s *subject, segment string, rate float64, now int64) (usual, variance float64) {
+	if s == nil {
+		return rate, subjectSD * subjectSD
+	}
+	var seen tally
+	var expected float64
+	for name, f := range s.segments {
+		part := f.asOf(now, halfLife)
+		poolRate, _ := p.segmentRate(name, now)
+		seen.add(part, 1)
+		expected += part.n * poolRate
+	}
+	if expected == 0 {
+		return rate, subjectSD * subjectSD
+	}
+	prior := expected / seen.n
+	own, variance := seen.shrink(prior, subjectSD)
+	usual, _ = s.segments.asOf(segment, now).shrink(shift(rate, logit(own)-logit(prior)), interactionSD)
+	return usual, variance
+}
+
+var typicalMiss, priorMisses, leastNoise = 0.75, 20.0, 0.95
+
+// noise is how much worse the pool's forecasts have been than the standard deviations imply.
+func (p *pool) noise(now int64) float64 {
+	misses := p.misses.asOf(now, halfLife)
+	return min(2, max(leastNoise, (misses.x/typicalMiss+priorMisses)/(misses.n+priorMisses)))
+}
+
+// effect is the mood in log-odds. It is bounded, so that a slow account-wide rise still pages.
+func (m *mood) effect(now int64) (logOdds, variance float64) {
+	if m == nil {
+		return 0, moodSD * moodSD
+	}
+	expected := m.expected.asOf(now, moodHalfLife)
+	if expected.n < 1 {
+		return 0, moodSD * moodSD
+	}
+	prior := expected.x / expected.n
+	rate, variance := m.observed.asOf(now, moodHalfLife).shrink(prior, moodSD)
+	return max(-widestMood, min(widestMood, logit(rate)-logit(prior))), variance
+}

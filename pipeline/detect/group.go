@@ -1,0 +1,93 @@
+package detect
+
+import (
+	"slices"
+
+	"capwatch/pipeline"
+)
+
+// This file decides which signals are one incident.
+
+// near reports whether a signal is of the incident's account and not long before it.
+func (in *incident) near(s *signal) bool {
+	if s.lastBad <= in.since-quietTime {
+		return false
+	}
+	// Sends that Meta refused at once may name no account.
+	return in.account == s.track.account ||
+		s.track.kind == kindDelivery && in.lead.Rule == pipeline.RuleDeliveryOutage &&
+			(in.account == pipeline.Unknown || s.track.account == pipeline.Unknown)
+}
+
+// current reports whether a member was still in trouble at a time. While lag
+// keeps an incident open, the windows that would tell are missing, so it was.
+func (in *incident) current(m *member, at int64) bool {
+	return at < m.lastBad+quietFor(m.Rule) || in.resolvedAt == 0 && at >= in.closesAt()
+}
+
+// continuedBy reports whether the signal is more of a member's trouble.
+func (in *incident) continuedBy(s *signal) bool {
+	if in.resolvedAt != 0 && s.since >= in.closesAt() {
+		return false
+	}
+	m := in.member(s.subject())
+	return m != nil && in.current(m, s.since)
+}
+
+// explains reports whether a signal about something new has this incident's cause.
+func (in *incident) explains(s *signal) bool {
+	at := s.lastBad - windowLength
+	if in.resolvedAt != 0 && at >= in.closesAt() {
+		return false
+	}
+	rule := in.lead.Rule
+	sameTemplate := slices.ContainsFunc(in.members, func(m *member) bool {
+		return m.Rule != pipeline.RuleEarlyRetries && in.current(m, at) && slices.Contains(m.templates, s.worst.Template)
+	})
+	switch s.track.kind {
+	case kindRetries, kindLabels, kindFeed:
+		return rule == s.track.kind.rule()
+	case kindDelivery:
+		// Meta pauses a template, or restricts a number, for what the capped rate already showed.
+		class := pipeline.Describe(s.worst.Code).Class
+		return rule == pipeline.RuleDeliveryOutage ||
+			sameTemplate && (class == pipeline.ClassTemplate || class == pipeline.ClassSenderQuality)
+	case kindNonMarketing:
+		return sameTemplate && rule != pipeline.RuleDeliveryOutage || in.unlabelled() && in.relabelled(s)
+	}
+	switch rule {
+	case pipeline.RuleCappedRateSpike:
+		return !s.ownCampaign() || sameTemplate || in.yieldsTo(s)
+	case pipeline.RuleCappedNonMarketing:
+		return sameTemplate
+	case pipeline.RuleDeliveryOutage:
+		number := in.member(pipeline.Affected{Rule: rule, Scope: pipeline.ScopeNumber, Name: s.worst.Number})
+		return number != nil && at <= number.lastBad+minute
+	}
+	return false
+}
+
+// yieldsTo reports whether a campaign takes over the incident's name, as the better label for it.
+func (in *incident) yieldsTo(s *signal) bool {
+	if s.track.kind != kindCampaign || in.lead.Rule != pipeline.RuleCappedRateSpike {
+		return false
+	}
+	if in.unlabelled() {
+		return s.since <= in.lead.lastBad+labelWait
+	}
+	return in.lead.Scope == pipeline.ScopeTemplate && in.lead.Name == s.worst.Template && in.relabelled(s)
+}
+
+func (in *incident) unlabelled() bool {
+	return in.lead.Rule == pipeline.RuleCappedRateSpike && (in.lead.Scope == pipeline.ScopeNumber || in.lead.Scope == pipeline.ScopeAccount)
+}
+
+// relabelled reports whether the lead's trouble has left the fold, in which the signal's has appeared.
+func (in *incident) relabelled(s *signal) bool {
+	lead := in.lead
+	if lead.track == nil || lead.track.kind == kindPooled || s.since > lead.lastBad {
+		return false
+	}
+	opened := lead.episodes[len(lead.episodes)-1].openedAt
+	return s.lastBad >= opened && !lead.track.alarm.open && !lead.track.caution.open
+}

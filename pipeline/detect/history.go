@@ -1,0 +1,103 @@
+package detect
+
+import "maps"
+
+const (
+	halfLife = 7 * day
+	// moodHalfLife is short, because a mood is about today.
+	moodHalfLife = 90 * minute
+	// historyLife is when a sample has faded to nothing.
+	historyLife = 8 * halfLife
+)
+
+// history is what has been learned of usual rates.
+type history struct {
+	leniency float64
+	pools    map[poolKey]*pool
+	moods    map[string]*mood
+	block    int64 // the start of the newest block in the fold
+	tidiedAt int64
+}
+
+func newHistory(leniency float64) history {
+	return history{leniency: leniency, pools: map[poolKey]*pool{}, moods: map[string]*mood{}}
+}
+
+type poolKey struct {
+	kind    kind
+	exempt  bool
+	account string
+}
+
+// pool is what an account's campaigns, its journeys or its unlabelled messages have shown.
+type pool struct {
+	poolState
+	segments bySegment
+	subjects map[string]*subject
+}
+
+type poolState struct {
+	all     fading
+	samples int
+	// misses holds the number of forecasts as n, and the sum of their errors,
+	// in standard deviations, as x.
+	misses fading
+}
+
+// subject is what one template has shown within a pool.
+type subject struct {
+	segments bySegment
+	healthy  int // samples that raised no alarm
+}
+
+type bySegment map[string]*fading
+
+// mood is how an account's steady journeys have run against their forecasts in
+// the last hours. Festivals and evenings raise every rate at once.
+type mood struct {
+	observed, expected fading
+}
+
+func (t *track) poolKey() poolKey {
+	key := poolKey{t.kind, t.exempt, t.account}
+	if t.kind == kindPooled {
+		key.kind = kindCampaign
+	}
+	return key
+}
+
+func (s bySegment) asOf(segment string, now int64) tally {
+	if f := s[segment]; f != nil {
+		return f.asOf(now, halfLife)
+	}
+	return tally{}
+}
+
+// ensure returns m[key], which it first makes if need be.
+func ensure[M ~map[K]*V, K comparable, V any](m *M, key K) *V {
+	if *m == nil {
+		*m = M{}
+	}
+	if (*m)[key] == nil {
+		(*m)[key] = new(V)
+	}
+	return (*m)[key]
+}
+
+// forget drops what has faded away, once a day.
+func (h *history) forget(now int64) {
+	if now-h.tidiedAt < day {
+		return
+	}
+	h.tidiedAt = now
+	faded := func(_ string, f *fading) bool { return f.at < now-historyLife }
+	maps.DeleteFunc(h.moods, func(name string, m *mood) bool { return faded(name, &m.observed) })
+	maps.DeleteFunc(h.pools, func(_ poolKey, p *pool) bool {
+		maps.DeleteFunc(p.segments, faded)
+		maps.DeleteFunc(p.subjects, func(_ string, s *subject) bool {
+			maps.DeleteFunc(s.segments, faded)
+			return len(s.segments) == 0
+		})
+		return len(p.segments) == 0 && len(p.subjects) == 0
+	})
+}

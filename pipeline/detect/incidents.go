@@ -1,0 +1,160 @@
+package detect
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"capwatch/pipeline"
+)
+
+// incidentMemory is how long a resolved incident is kept: long enough that its id is not given again.
+const incidentMemory = 2 * day
+
+// incidents holds the open and the recent incidents, oldest first.
+type incidents struct {
+	all []*incident
+}
+
+// take adds a signal to the incident that it belongs to, or opens one.
+func (is *incidents) take(s signal) {
+	if s.severity == pipeline.SeverityWarning && is.find(&s, pipeline.SeverityCritical) != nil {
+		return // on-call already knows worse
+	}
+	in := is.find(&s, s.severity)
+	if in == nil {
+		if in = is.warningOf(&s); in != nil {
+			in.escalate(&s)
+		} else {
+			in = is.open(&s)
+		}
+	}
+	takeover := in.yieldsTo(&s)
+	if m := in.add(&s); takeover {
+		in.lead = m
+	}
+}
+
+// find prefers the incident that already has the signal's subject.
+func (is *incidents) find(s *signal, severity string) *incident {
+	var related *incident
+	for _, in := range is.all {
+		if in.severity != severity || !in.near(s) {
+			continue
+		}
+		if in.continuedBy(s) {
+			return in
+		}
+		if related == nil && in.explains(s) {
+			related = in
+		}
+	}
+	return related
+}
+
+// warningOf returns the warning that a critical signal escalates.
+func (is *incidents) warningOf(s *signal) *incident {
+	for _, in := range is.all {
+		if in.severity == pipeline.SeverityWarning && in.lead.Affected == s.subject() && in.near(s) && in.continuedBy(s) {
+			return in
+		}
+	}
+	return nil
+}
+
+func (is *incidents) open(s *signal) *incident {
+	lead := &member{Affected: s.subject()}
+	in := &incident{
+		id: is.newID(s), account: s.track.account, severity: s.severity,
+		lead: lead, members: []*member{lead}, since: s.since, openedAt: s.openedAt + judgeDelay,
+	}
+	is.all = append(is.all, in)
+	return in
+}
+
+// newID derives an id that another aggregator will derive too. A long run's
+// start may lie before the history that was loaded, so the day stands in for
+// it. Finer times tell a second incident from the first.
+func (is *incidents) newID(s *signal) string {
+	anchor := s.runStart
+	if s.long || s.track.lanes == nil {
+		anchor = floor(s.openedAt, day)
+	}
+	id := s.id(anchor, 0)
+	for attempt := 1; is.byID(id) != nil; attempt++ {
+		id = s.id(floor(s.openedAt, hour), attempt)
+	}
+	return id
+}
+
+func (s *signal) id(anchor int64, attempt int) string {
+	t := s.track
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %s %s %q %d %d", t.account, t.kind.rule(), t.scope, t.name, anchor, attempt))
+	return hex.EncodeToString(sum[:8])
+}
+
+func (is *incidents) byID(id string) *incident {
+	if i := slices.IndexFunc(is.all, func(in *incident) bool { return in.id == id }); i >= 0 {
+		return is.all[i]
+	}
+	return nil
+}
+
+// resolve closes the incidents that have been quiet up to now. One that is
+// firing also waits for the windows to be complete, since silence is no recovery.
+func (is *incidents) resolve(now, settled int64) {
+	for _, in := range is.all {
+		if in.resolvedAt != 0 || in.closesAt() > now {
+			continue
+		}
+		if in.closesAt() <= settled || in.told.State != pipeline.StateFiring || in.lead.Rule == pipeline.RulePipelineBlind {
+			in.resolve(in.closesAt())
+		}
+	}
+}
+
+// forget drops old incidents, once the caller has been told how they ended.
+func (is *incidents) forget(frozenBefore int64) {
+	is.all = slices.DeleteFunc(is.all, func(in *incident) bool {
+		return in.toldResolved() && in.resolvedAt < frozenBefore-incidentMemory
+	})
+}
+
+// restore takes in a stored alert. Of an incident that is known already, it
+// takes only what another aggregator has done first.
+func (is *incidents) restore(alert pipeline.Alert) {
+	known := is.byID(alert.ID)
+	if known == nil {
+		is.all = append(is.all, restored(alert))
+		return
+	}
+	escalated := alert.Severity == pipeline.SeverityCritical && known.severity == pipeline.SeverityWarning
+	raised := alert.Severity == known.severity && !alert.Historical && (known.told.ID == "" || known.told.Historical)
+	if escalated || raised {
+		*known = *restored(alert)
+	}
+}
+
+func restored(alert pipeline.Alert) *incident {
+	in := &incident{
+		id: alert.ID, account: alert.Account, severity: alert.Severity, resolution: alert.Resolution,
+		since: alert.Since.Unix(), lastBad: alert.LastBadAt.Unix(), openedAt: alert.FiredAt.Unix(), told: alert,
+		diagnosis: diagnosis{template: alert.Template, cause: alert.Cause, action: alert.Action},
+	}
+	if alert.State == pipeline.StateResolved {
+		in.resolvedAt = in.lastBad + quietFor(alert.Rule)
+	}
+	for _, subject := range append([]pipeline.Affected{{Rule: alert.Rule, Scope: alert.Scope, Name: alert.Name}}, alert.Affects...) {
+		m := &member{Affected: subject, lastBad: in.lastBad}
+		if subject.Scope == pipeline.ScopeTemplate {
+			m.templates = []string{subject.Name}
+		}
+		in.members = append(in.members, m)
+	}
+	in.lead = in.members[0]
+	if len(in.lead.templates) == 0 && alert.Template != pipeline.Unknown {
+		in.lead.templates = []string{alert.Template}
+	}
+	return in
+}

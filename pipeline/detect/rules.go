@@ -1,0 +1,75 @@
+package detect
+
+import (
+	"time"
+
+	"capwatch/pipeline"
+)
+
+// Rules are the user's own exceptions to what the detector learns.
+type Rules struct {
+	Ceilings []Ceiling
+	Mutes    []Mute
+}
+
+// Match selects traffic by exact names. An empty field matches anything.
+type Match struct {
+	Account, Template, Campaign string
+}
+
+// Ceiling pages when marketing traffic is capped above Rate, however usual that
+// is. It adds to the learned limit. Of several that match, the most specific applies.
+type Ceiling struct {
+	Match
+	Rate float64 // between 0 and 1
+}
+
+// Mute hides traffic from one rule, or from all. PipelineBlind cannot be muted.
+type Mute struct {
+	Match
+	Rule  string    // empty for every rule
+	Until time.Time // in event time; zero for ever
+}
+
+func (m Match) selects(d pipeline.Dimensions) bool {
+	return (m.Account == "" || m.Account == d.Account) &&
+		(m.Template == "" || m.Template == d.Template) &&
+		(m.Campaign == "" || m.Campaign == d.Campaign)
+}
+
+// specificity ranks a campaign above a template, and that above an account.
+func (m Match) specificity() int {
+	rank := 0
+	for _, name := range []string{m.Campaign, m.Template, m.Account} {
+		rank *= 2
+		if name != "" {
+			rank++
+		}
+	}
+	return rank
+}
+
+// ceiling returns the rate that applies to some traffic, or zero for none.
+func (r Rules) ceiling(d pipeline.Dimensions) float64 {
+	rate, best := 0.0, -1
+	for _, c := range r.Ceilings {
+		if rank := c.specificity(); c.selects(d) && (rank > best || rank == best && c.Rate < rate) {
+			rate, best = c.Rate, rank
+		}
+	}
+	return rate
+}
+
+func (r Rules) mutes(d pipeline.Dimensions) []Mute {
+	var mutes []Mute
+	for _, m := range r.Mutes {
+		if m.selects(d) {
+			mutes = append(mutes, m)
+		}
+	}
+	return mutes
+}
+
+func (m Mute) hides(rule string, at int64) bool {
+	return (m.Rule == "" || m.Rule == rule) && (m.Until.IsZero() || at < m.Until.Unix())
+}

@@ -1,0 +1,162 @@
+package detect
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"capwatch/pipeline"
+)
+
+// word fills in an alert's words and links.
+func (d *Detector) word(alert *pipeline.Alert, in *incident) {
+	alert.Template, alert.Cause, alert.Action = in.diagnosis.template, in.diagnosis.cause, in.diagnosis.action
+	alert.DashboardURL = d.config.dashboardLink(alert)
+	if d.config.RunbookURL != "" {
+		alert.RunbookURL = d.config.RunbookURL + "#" + strings.ToLower(alert.Rule)
+	}
+	var lines []string
+	for _, line := range [][2]string{
+		{"", status(alert) + ": " + headline(alert, in)},
+		{"", progress(alert)},
+		{"Where: ", in.diagnosis.where},
+		{"Also affected: ", affected(alert.Affects)},
+		{"Likely cause: ", alert.Cause},
+		{"Action: ", alert.Action},
+		{"Dashboard: ", alert.DashboardURL},
+		{"Runbook: ", alert.RunbookURL},
+	} {
+		if line[1] != "" {
+			lines = append(lines, line[0]+line[1])
+		}
+	}
+	alert.Text = strings.Join(lines, "\n")
+}
+
+func status(alert *pipeline.Alert) string {
+	if alert.State == pipeline.StateResolved {
+		return "RESOLVED " + alert.Rule
+	}
+	return strings.ToUpper(alert.Severity) + " " + alert.Rule
+}
+
+func headline(alert *pipeline.Alert, in *incident) string {
+	if alert.Rule == pipeline.RulePipelineBlind {
+		return "capwatch cannot see what is being sent, so a spike would go unnoticed."
+	}
+	who := title(in.lead)
+	if alert.Scope != pipeline.ScopeAccount {
+		who += " on account " + plain(alert.Account)
+	}
+	share := func(hits int64) string {
+		return fmt.Sprintf("%s of %s messages (%s)", count(hits), count(alert.Attempted), percent(float64(hits)/float64(max(alert.Attempted, 1))))
+	}
+	switch {
+	case alert.Rule == pipeline.RuleCappedNonMarketing:
+		return fmt.Sprintf("%s is not marketing, yet Meta's marketing limit withheld %s. None is usual.", who, share(alert.Capped))
+	case alert.Rule == pipeline.RuleCappedRateSpike:
+		usual := "There is no usual rate yet."
+		if alert.ExpectedRate > 0 {
+			usual = "About " + percent(alert.ExpectedRate) + " is usual."
+		}
+		return fmt.Sprintf("%s: Meta's marketing limit withheld %s. %s", who, share(alert.Capped), usual)
+	case alert.Rule == pipeline.RuleDeliveryOutage:
+		return fmt.Sprintf("%s: %s failed.", who, share(alert.Failed))
+	case in.lead.track == nil: // restored, and the count of hits is not stored
+		return who + "."
+	case alert.Rule == pipeline.RuleEarlyRetries:
+		return fmt.Sprintf("%s: %s went to people capped under 24 hours before.", who, share(in.lead.totals().hits))
+	}
+	return fmt.Sprintf("%s: %s name no template or campaign.", who, share(in.lead.totals().hits))
+}
+
+// progress says since when, and whether it goes on.
+func progress(alert *pipeline.Alert) string {
+	since, last := clockTime(alert.Since.Unix()), clockTime(alert.LastBadAt.Unix())
+	switch {
+	case alert.Resolution == pipeline.ResolutionRecovered:
+		return fmt.Sprintf("From %s to %s. It has recovered.", since, last)
+	case alert.Resolution == pipeline.ResolutionEnded:
+		return fmt.Sprintf("From %s to %s. It ended because sending stopped, so nothing is known to be better.", since, last)
+	case alert.Rule == pipeline.RulePipelineBlind:
+		return fmt.Sprintf("Since %s. Open alerts stay open meanwhile.", since)
+	case alert.Sending:
+		return fmt.Sprintf("Since %s. Sending continues.", since)
+	}
+	return fmt.Sprintf("Since %s. Sending has stopped; the last trouble was at %s.", since, last)
+}
+
+func affected(others []pipeline.Affected) string {
+	const named = 5
+	var names []string
+	for _, other := range others[:min(len(others), named)] {
+		names = append(names, other.Scope+" "+plain(other.Name))
+	}
+	if len(others) > named {
+		names = append(names, fmt.Sprintf("and %d more", len(others)-named))
+	}
+	return strings.Join(names, ", ")
+}
+
+func (c Config) dashboardLink(alert *pipeline.Alert) string {
+	if c.GrafanaURL == "" {
+		return ""
+	}
+	query := url.Values{"from": {strconv.FormatInt(alert.Since.UnixMilli()-quietTime*1000, 10)}, "to": {"now"}}
+	if alert.ResolvedAt != nil {
+		query.Set("to", strconv.FormatInt(alert.ResolvedAt.UnixMilli(), 10))
+	}
+	dashboard := "capwatch-pipeline"
+	if alert.Rule != pipeline.RulePipelineBlind && alert.Rule != pipeline.RuleLabelsMissing {
+		dashboard = "capwatch-campaign"
+		query.Set("var-account", alert.Account)
+		query.Set("var-"+alert.Scope, alert.Name)
+	}
+	return strings.TrimRight(c.GrafanaURL, "/") + "/d/" + dashboard + "?" + query.Encode()
+}
+
+func title(m *member) string { return m.Scope + " " + plain(m.Name) }
+
+// traffic names a member as something that can be paused.
+func traffic(m *member) string {
+	if m.Scope == pipeline.ScopeNumber || m.Scope == pipeline.ScopeAccount {
+		return "the messages without a template label from " + title(m)
+	}
+	return title(m)
+}
+
+// plain keeps a user's name from breaking or reordering the lines around it.
+func plain(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			return ' '
+		}
+		return r
+	}, name)
+}
+
+func plural(word string) string {
+	if word == "country" {
+		return "countries"
+	}
+	return word + "s"
+}
+
+func percent(rate float64) string {
+	if rate > 0 && rate < 0.0995 {
+		return fmt.Sprintf("%.1f%%", 100*rate)
+	}
+	return fmt.Sprintf("%.0f%%", 100*rate)
+}
+
+// count writes a number with commas between its thousands.
+func count(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", count(n/1000), n%1000)
+}
+
+func clockTime(t int64) string { return instant(t).Format("2006-01-02 15:04 UTC") }

@@ -1,0 +1,158 @@
+package detect
+
+import (
+	"cmp"
+	"slices"
+)
+
+// blockLength is the step of learning and of freezing. Once frames are a block
+// old, the fold can be undone only to the start of a block, which saves memory.
+const blockLength = 10 * minute
+
+// frame is one mutable window, with what it takes to undo its part of the fold.
+type frame struct {
+	start    int64
+	cells    []cell
+	hasSends bool
+	// opening holds the states that this frame was the first of its block to
+	// change, and repeat the others. repeat is nil once the frame is thinned.
+	opening journal
+	repeat  *journal
+	unlearn []func()
+}
+
+// journal holds states as they were before a frame changed them.
+type journal struct {
+	tracks []saved[trackState]
+	lanes  []saved[laneState]
+}
+
+type saved[T any] struct {
+	place *T
+	was   T
+}
+
+func (j *journal) undo() {
+	for i := range j.tracks {
+		*j.tracks[i].place = j.tracks[i].was
+	}
+	for i := range j.lanes {
+		*j.lanes[i].place = j.lanes[i].was
+	}
+	j.tracks, j.lanes = j.tracks[:0], j.lanes[:0]
+}
+
+// journalFor returns where to save a state last changed at last; nil for nowhere.
+func (f *frame) journalFor(last int64) *journal {
+	if last < floor(f.start, blockLength) {
+		return &f.opening
+	}
+	return f.repeat
+}
+
+func (f *frame) saveTrack(t *track) {
+	if j := f.journalFor(t.last); j != nil {
+		j.tracks = append(j.tracks, saved[trackState]{&t.trackState, t.trackState})
+	}
+}
+
+func (f *frame) saveLane(l *lane) {
+	if j := f.journalFor(l.last); j != nil {
+		j.lanes = append(j.lanes, saved[laneState]{&l.laneState, l.laneState})
+	}
+}
+
+// revocably returns place, having noted how to undo what learning does to it.
+func revocably[T any](f *frame, place *T) *T {
+	was := *place
+	f.unlearn = append(f.unlearn, func() { *place = was })
+	return place
+}
+
+// timeline holds the mutable windows in order. The first folded of them are in the fold.
+type timeline struct {
+	frames       []*frame
+	folded       int
+	frozenBefore int64
+	spare        []*journal
+}
+
+func (t *timeline) search(start int64) (int, bool) {
+	return slices.BinarySearchFunc(t.frames, start, func(f *frame, start int64) int { return cmp.Compare(f.start, start) })
+}
+
+// replace sets a window's cells, and reports from when the fold was undone.
+func (t *timeline) replace(start int64, cells []cell) (undoneFrom int64, changed bool) {
+	i, found := t.search(start)
+	if found && slices.Equal(t.frames[i].cells, cells) || !found && len(cells) == 0 {
+		return 0, false
+	}
+	undoneFrom = t.rewind(start)
+	if len(cells) == 0 {
+		t.frames = slices.Delete(t.frames, i, i+1)
+		return undoneFrom, true
+	}
+	if !found {
+		t.frames = slices.Insert(t.frames, i, &frame{start: start})
+	}
+	t.frames[i].cells = cells
+	t.frames[i].hasSends = slices.ContainsFunc(cells, func(c cell) bool { return c.awaiting > 0 || c.withSend > 0 })
+	return undoneFrom, true
+}
+
+// rewind undoes the fold from start on, or from a little earlier, which it returns.
+func (t *timeline) rewind(start int64) int64 {
+	for t.folded > 0 && t.frames[t.folded-1].start >= start {
+		t.folded--
+		f := t.frames[t.folded]
+		if f.repeat != nil {
+			f.repeat.undo()
+			t.recycle(f)
+		} else {
+			start = min(start, floor(f.start, blockLength))
+		}
+		f.opening.undo()
+		for _, undo := range slices.Backward(f.unlearn) {
+			undo()
+		}
+		f.unlearn = nil
+	}
+	return start
+}
+
+// next returns the oldest frame outside the fold if it ends by judgedTo, and counts it as folded.
+func (t *timeline) next(judgedTo int64) *frame {
+	if t.folded == len(t.frames) || t.frames[t.folded].start+windowLength > judgedTo {
+		return nil
+	}
+	f := t.frames[t.folded]
+	t.folded++
+	if f.start >= judgedTo-blockLength {
+		f.repeat = &journal{}
+		if last := len(t.spare) - 1; last >= 0 {
+			f.repeat, t.spare = t.spare[last], t.spare[:last]
+		}
+	}
+	return f
+}
+
+// thin drops the fine journals of frames over a block old.
+func (t *timeline) thin(clock int64) {
+	i, _ := t.search(clock - judgeDelay - blockLength)
+	for i = min(i, t.folded) - 1; i >= 0 && t.frames[i].repeat != nil; i-- {
+		t.recycle(t.frames[i])
+	}
+}
+
+func (t *timeline) recycle(f *frame) {
+	f.repeat.tracks, f.repeat.lanes = f.repeat.tracks[:0], f.repeat.lanes[:0]
+	t.spare, f.repeat = append(t.spare, f.repeat), nil
+}
+
+// freeze drops the frames before a block's start. They must all be in the fold.
+func (t *timeline) freeze(before int64) {
+	i, _ := t.search(before)
+	t.frames = slices.Delete(t.frames, 0, i)
+	t.folded -= i
+	t.frozenBefore = before
+}
