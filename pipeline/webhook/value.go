@@ -119,20 +119,20 @@ func unescape(quoted string) string {
 	return stringOf(text)
 }
 
-// encode returns v as compact JSON, leaving out the named members of v itself.
-func (v value) encode(without ...string) []byte {
+// encode returns v as compact JSON, with its scalars as they were written.
+func (v value) encode() []byte {
 	var e jx.Encoder
-	v.write(&e, without...)
+	v.write(&e)
 	return e.Bytes()
 }
 
-func (v value) write(e *jx.Encoder, without ...string) {
+func (v value) write(e *jx.Encoder) {
 	switch v.kind() {
 	case jx.Null:
 		e.Null()
 	case jx.Object:
 		e.ObjStart()
-		v.writeMembers(e, without...)
+		v.writeMembers(e)
 		e.ObjEnd()
 	case jx.Array:
 		e.ArrStart()
