@@ -8,9 +8,9 @@ import (
 
 // Setting is one environment variable.
 type Setting struct {
-	Name    string
-	Default string
-	Doc     string
+	Name    string `json:"name"`
+	Default string `json:"default"`
+	Doc     string `json:"doc"`
 
 	kind reflect.Type
 	tag  reflect.StructTag
