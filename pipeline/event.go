@@ -82,7 +82,8 @@ type SendingNumber struct {
 // Reject is a record, or one item in it, that could not be read.
 type Reject struct {
 	Origin Origin
-	Reason string // one of a small fixed set, safe as a metric label
-	Detail string // what was wrong, quoting no personal data
-	Body   []byte // the whole record, or for one item a document that holds it alone
+	Time   time.Time // the record's, which a status with no time of its own needs if it is put back
+	Reason string    // one of a small fixed set, safe as a metric label
+	Detail string    // what was wrong, quoting no personal data
+	Body   []byte    // the whole record, or for one item a document that holds it alone
 }

@@ -127,6 +127,7 @@ CREATE TABLE IF NOT EXISTS rejects (
     kafka_partition Int32,
     kafka_offset    Int64,
     item            UInt32,
+    record_time     DateTime('UTC'),
     reason          LowCardinality(String),
     detail          String,
     body            String CODEC(ZSTD(1)),
