@@ -15,6 +15,12 @@ import (
 )
 
 type commands struct {
+	Replay   replayCommand   `cmd:"" help:"Print the rates in webhook logs, and the alerts that would have fired."`
+	Serve    serveCommand    `cmd:"" help:"Run the whole pipeline on embedded engines."`
+	Import   importCommand   `cmd:"" help:"Put webhook logs and send logs on the Kafka topics."`
+	Report   reportCommand   `cmd:"" help:"Print the rates and alerts in the database."`
+	Settings settingsCommand `cmd:"" help:"List every setting."`
+
 	SimCommands     `embed:""`
 	EnginesCommands `embed:""`
 	FilesCommands   `embed:""`

@@ -86,7 +86,9 @@ func (r *Report) writeRates(p *page, dimension, title string) {
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(surelyAbove(b.Counts), surelyAbove(a.Counts)) })
 	p.line("\n%-*s %10s %9s %7s", nameWidth+2, title, "attempted", "capped", "rate")
-	for _, row := range rows[:min(len(rows), mostRows)] {
+	worst := rows[:min(len(rows), mostRows)]
+	slices.SortStableFunc(worst, func(a, b Row) int { return cmp.Compare(b.Rate(), a.Rate()) })
+	for _, row := range worst {
 		p.line("  %s %10s %9s %7s %s", terminal.Fit(row.Name, nameWidth), terminal.Count(row.Attempted),
 			terminal.Count(row.Capped), terminal.Percent(row.Capped, row.Attempted), terminal.Bar(row.Rate(), barWidth))
 	}

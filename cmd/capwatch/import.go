@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"capwatch/internal/files"
+	"capwatch/internal/importer"
+	"capwatch/internal/kafka"
+	"capwatch/internal/settings"
+	"capwatch/internal/terminal"
+)
+
+// inputFlags name the files that import and replay read.
+type inputFlags struct {
+	Files  []string `arg:"" optional:"" name:"file" help:"Webhook logs or status exports: files, folders, or - for standard input."`
+	Sends  []string `placeholder:"FILE" sep:"none" help:"A log of your sends, which gives messages their labels. May be repeated."`
+	At     moment   `placeholder:"TIME" help:"The time of statuses that have none of their own."`
+	Format string   `enum:"text,json" default:"text" help:"text or json."`
+}
+
+func (f inputFlags) Validate() error {
+	switch {
+	case len(f.Files)+len(f.Sends) == 0:
+		return errors.New("name a file or a folder, or - for standard input")
+	case slices.Contains(f.Files, "-") && slices.Contains(f.Sends, "-"):
+		return errors.New("standard input can hold the webhooks or the sends, not both")
+	}
+	return nil
+}
+
+func (f inputFlags) open(config files.Config, stdin io.Reader) (job importer.Job, err error) {
+	job.At = f.At.Time
+	if job.Webhooks, err = files.Open(f.Files, stdin, config); err != nil {
+		return job, err
+	}
+	job.Sends, err = files.Open(f.Sends, stdin, config)
+	return job, err
+}
+
+type importCommand struct {
+	Input inputFlags `embed:""`
+}
+
+func (importCommand) Help() string {
+	return `The records go to the brokers that CAPWATCH_KAFKA_BROKERS names, and show in the report within a minute. Importing a file twice changes no count. Incidents that are long over are recorded, and page nobody.
+
+Examples:
+
+  capwatch import webhooks.jsonl.gz --sends sends.csv
+  capwatch import twilio-callbacks.log --at 2026-12-01T09:00:00Z`
+}
+
+func (c importCommand) Run(ctx context.Context, out console) error {
+	config, err := settings.Load[struct {
+		Kafka kafka.Config
+		Files files.Config
+	}]()
+	if err != nil {
+		return err
+	}
+	job, err := c.Input.open(config.Files, out.Stdin)
+	if err != nil {
+		return err
+	}
+	if err := kafka.EnsureTopics(ctx, config.Kafka); err != nil {
+		return err
+	}
+	tally, err := importer.Run(ctx, job, config.Kafka, out.Stderr)
+	if err != nil {
+		return err
+	}
+	if c.Input.Format == "json" {
+		return json.NewEncoder(out.Stdout).Encode(tally)
+	}
+	_, err = fmt.Fprintf(out.Stdout, "Imported %s and %s; %s could not be read.\nNext: `capwatch report`, and `capwatch rejects` for any that ingest could not use.\n",
+		terminal.Plural(tally.Webhooks, "webhook document"), terminal.Plural(tally.Sends, "send record"), terminal.Count(tally.Refused))
+	return err
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"capwatch/internal/alerting"
+	"capwatch/internal/embedded"
+	"capwatch/internal/kafka"
+	"capwatch/internal/notify"
+	"capwatch/internal/service"
+	"capwatch/internal/services"
+	"capwatch/internal/settings"
+	"capwatch/internal/store"
+	"capwatch/pipeline/aggregate"
+)
+
+const settingsPreamble = `# Settings
+
+Every setting is an environment variable. ` + "`serve`, `demo` and `replay`" + ` read those of the services that they run,
+and ignore the addresses of outside engines. Durations take a unit: ` + "`500ms`, `10s`, `2h` or `90d`" + `.
+
+` + "`capwatch settings`" + ` prints this page from the code.
+`
+
+type settingsCommand struct {
+	Format string `enum:"text,json" default:"text" help:"text (Markdown) or json."`
+}
+
+type settingsGroup struct {
+	Title    string             `json:"title"`
+	Settings []settings.Setting `json:"settings"`
+}
+
+// settingsGroups lists each setting once, under the first group that has it.
+func settingsGroups() (groups []settingsGroup) {
+	listed := map[string]bool{}
+	add := func(title string, configs ...any) {
+		group := settingsGroup{Title: title}
+		for _, config := range configs {
+			group.Settings = append(group.Settings, slices.DeleteFunc(settings.Describe(config), func(s settings.Setting) bool {
+				defer func() { listed[s.Name] = true }()
+				return listed[s.Name]
+			})...)
+		}
+		groups = append(groups, group)
+	}
+	add("Kafka and ClickHouse", kafka.Config{}, store.Config{})
+	add("Logs and metrics", service.LogConfig{}, service.MonitorConfig{})
+	add("Ingest, and reading files", services.IngestConfig{})
+	add("The receiver", services.ReceiveConfig{})
+	add("Counting and retention (aggregate)", aggregate.Policy{})
+	add("Alerts (aggregate)", alerting.Config{}, notify.Config{})
+	add("Embedded engines", embedded.Config{})
+	return groups
+}
+
+func (c settingsCommand) Run(_ context.Context, out console) error {
+	if c.Format == "json" {
+		return json.NewEncoder(out.Stdout).Encode(settingsGroups())
+	}
+	var page strings.Builder
+	page.WriteString(settingsPreamble)
+	for _, group := range settingsGroups() {
+		fmt.Fprintf(&page, "\n## %s\n\n| Name | Default | Meaning |\n|---|---|---|\n", group.Title)
+		for _, s := range group.Settings {
+			if s.Default != "" {
+				s.Default = "`" + s.Default + "`"
+			}
+			fmt.Fprintf(&page, "| `%s` | %s | %s |\n", s.Name, s.Default, s.Doc)
+		}
+	}
+	_, err := fmt.Fprint(out.Stdout, page.String())
+	return err
+}
