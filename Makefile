@@ -1,0 +1,40 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+# The race detector needs a C compiler. The product itself does not.
+RACE := $(shell command -v "$$(go env CC)" >/dev/null 2>&1 && echo -race)
+
+.PHONY: help build demo test lint generate preview bench bench-detect
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build capwatch, ingest, aggregate and receive into bin/
+	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+
+demo: ## Watch a campaign go bad and an alert fire
+	CGO_ENABLED=0 go build -o bin/ ./cmd/capwatch
+	@bin/capwatch demo
+
+test: ## Run the unit and end-to-end tests
+	$(if $(RACE),CGO_ENABLED=1,CGO_ENABLED=0) go test $(RACE) -timeout 30m ./...
+
+lint: $(GOLANGCI_LINT) ## Vet and lint all Go code
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+generate: ## Rewrite dashboards/generated and docs/settings.md from the code
+	go run ./cmd/capwatch dashboards --out dashboards/generated
+	go run ./cmd/capwatch settings > docs/settings.md
+
+preview: ## Draw each dashboard in Chromium, from real query results
+	dashboards/preview/run
+
+bench: ## Measure the figures of docs/performance.md
+	go test -p 1 -run '^$$' -bench . -timeout 60m ./...
+
+bench-detect: ## Compare the detector with its rivals on simulated traffic
+	go run ./internal/detectbench/cmd/detectbench
+
+$(GOLANGCI_LINT):
+	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv bin/golangci-lint $@
