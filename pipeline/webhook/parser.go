@@ -53,7 +53,7 @@ func (p *parser) parse(text []byte) (value, *fault) {
 	start := len(p.nodes)
 	p.json.ResetBytes(bytes.TrimPrefix(text, []byte(byteOrderMark)))
 	err := p.add("", 1)
-	if err == nil && !errors.Is(p.json.Skip(), io.EOF) {
+	if err == nil && !p.atEnd() {
 		err = errTrailingText
 	}
 	if err != nil {
@@ -61,6 +61,12 @@ func (p *parser) parse(text []byte) (value, *fault) {
 		return nil, p.explain(err)
 	}
 	return p.nodes[start:], nil
+}
+
+// atEnd asks Next first, because Skip also gives io.EOF inside a second document
+// that is cut off.
+func (p *parser) atEnd() bool {
+	return p.json.Next() == jx.Invalid && errors.Is(p.json.Skip(), io.EOF)
 }
 
 func (p *parser) add(key string, depth int) error {

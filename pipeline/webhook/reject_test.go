@@ -15,6 +15,8 @@ func TestBadRecordIsRejectedWhole(t *testing.T) {
 	good := statusBody(benchStatus)
 	for body, reason := range map[string]string{
 		``:                    reasonMalformed,
+		good + `{"object":`:   reasonMalformed,
+		good + ` x`:           reasonMalformed,
 		good + good:           reasonMalformed,
 		`[` + good + `,]`:     reasonMalformed,
 		`[` + good + `,nul]`:  reasonMalformed,
