@@ -5,17 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/term"
 
 	"capwatch/internal/kafka"
 	"capwatch/internal/settings"
 	"capwatch/internal/sim"
+	"capwatch/internal/terminal"
 )
 
 type simulateCommand struct {
@@ -69,8 +68,8 @@ func (c simulateCommand) write(ctx context.Context, shop sim.ShopOptions, out co
 		return fmt.Errorf("write to %s: %w", c.Out, err)
 	}
 	in := func(name string) string { return filepath.Join(c.Out, name) }
-	fmt.Fprintf(out.Stdout, "Wrote %d messages, %d of them capped, as %s.\nThe true counts are in %s. To see capwatch find them:\n\n",
-		tally.Totals.Attempted, tally.Totals.Capped, progress, in(sim.TruthFile))
+	fmt.Fprintf(out.Stdout, "Wrote %s messages, %s of them capped, as %s.\nThe true counts are in %s. To see capwatch find them:\n\n",
+		terminal.Count(tally.Totals.Attempted), terminal.Count(tally.Totals.Capped), progress, in(sim.TruthFile))
 	fmt.Fprintf(out.Stdout, "  capwatch replay %s --sends %s --templates %s\n", in(sim.WebhooksFile), in(sim.SendsFile), in(sim.TemplatesFile))
 	return nil
 }
@@ -155,7 +154,7 @@ type historyProgress struct {
 func newHistoryProgress(shop sim.ShopOptions, to io.Writer) *historyProgress {
 	span := time.Duration(shop.Days) * 24 * time.Hour
 	p := &historyProgress{start: shop.End.Add(-span), minutes: int64(span.Minutes()), to: to, lastLine: time.Now()}
-	if file, ok := to.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if terminal.Is(to) {
 		p.bar = progressbar.NewOptions64(p.minutes, progressbar.OptionSetWriter(to), progressbar.OptionSetDescription("Simulating"),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	}
@@ -187,5 +186,5 @@ func (p *historyProgress) clear() {
 }
 
 func (p *historyProgress) String() string {
-	return fmt.Sprintf("%d webhook bodies and %d send records", p.webhooks, p.sends)
+	return fmt.Sprintf("%s webhook bodies and %s send records", terminal.Count(p.webhooks), terminal.Count(p.sends))
 }

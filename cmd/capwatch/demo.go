@@ -1,0 +1,203 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"capwatch/internal/kafka"
+	"capwatch/internal/liveview"
+	"capwatch/internal/service"
+	"capwatch/internal/sim"
+	"capwatch/internal/stack"
+	"capwatch/pipeline"
+)
+
+type demoCommand struct {
+	Data       string        `placeholder:"DIR" help:"Keep the data in this new folder. By default a temporary one is used, and removed."`
+	For        time.Duration `placeholder:"DURATION" help:"Stop after this long, such as 90s."`
+	UntilAlert bool          `help:"Stop once the alert has fired. With --for, fail if it has not by then."`
+}
+
+func (demoCommand) Help() string {
+	return `It runs the embedded broker and ClickHouse, ingest and aggregate on free loopback ports, and feeds them a simulated week of one shop and then live traffic. Within a minute a campaign goes bad, and the pipeline raises the alert. As in serve, the alert also goes to any channel that the settings name.
+
+Examples:
+
+  capwatch demo
+  capwatch demo --until-alert --for 2m > demo.log
+  capwatch demo --data demo-data`
+}
+
+func (c demoCommand) Validate() error {
+	if c.For < 0 {
+		return errors.New("--for must not be negative")
+	}
+	return nil
+}
+
+func (c demoCommand) Run(ctx context.Context, out console) (err error) {
+	began := time.Now()
+	config, err := stack.Load[serveConfig]()
+	if err != nil {
+		return err
+	}
+	dir, release, err := c.folder()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, release()) }()
+	limited := ctx
+	if c.For > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, c.For)
+		defer cancel()
+	}
+	// The view shows the alert, and a running commentary would scroll it away.
+	log := service.AtLeast(slog.LevelError, out.Log)
+	err = c.show(limited, config, stack.Options{Dir: dir, Throwaway: c.Data == "", Progress: out.Stderr, Log: log}, liveview.New(out.Stdout, began))
+	switch {
+	case err == nil || limited.Err() == nil:
+		return err
+	case c.UntilAlert && ctx.Err() == nil:
+		return fmt.Errorf("no alert fired within %s", c.For)
+	}
+	return nil // being stopped is how the demo ends
+}
+
+// folder returns where the data goes, and a function that tidies up.
+func (c demoCommand) folder() (string, func() error, error) {
+	if c.Data == "" {
+		dir, err := os.MkdirTemp("", "capwatch-")
+		return dir, func() error { return os.RemoveAll(dir) }, err
+	}
+	if entries, _ := os.ReadDir(c.Data); len(entries) > 0 { // starting the engines explains any other fault
+		return "", nil, &pipeline.SettingError{
+			Name: "--data", Problem: c.Data + " is not empty, and made-up traffic must not mix with other data",
+			Fix: "give a new folder, or open this one with `capwatch serve --data`",
+		}
+	}
+	return c.Data, func() error { return nil }, nil
+}
+
+func (c demoCommand) show(ctx context.Context, config serveConfig, options stack.Options, view liveview.View) (err error) {
+	running, err := stack.Start(ctx, config.Stack, options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, running.Close()) }()
+	defer view.Close(c.hintsAfter())
+	view.Step("Started a Kafka broker and ClickHouse on loopback")
+	running.Go(func(ctx context.Context) error {
+		return service.Monitor(ctx, config.Monitor, running.Registry, running.Ready.Err, options.Log)
+	})
+	return running.Do(ctx, func(ctx context.Context) error {
+		if err := startShop(ctx, running, view); err != nil {
+			return err
+		}
+		if err := running.Engines.WriteEnv(); err != nil {
+			return err
+		}
+		return c.watch(ctx, running, view, c.hintsDuring(options.Dir))
+	})
+}
+
+// startShop loads the shop's week, and leaves its live traffic running.
+func startShop(ctx context.Context, running *stack.Stack, view liveview.View) error {
+	producer, err := kafka.NewProducer(ctx, running.Kafka)
+	if err != nil {
+		return err
+	}
+	shop := sim.ShopOptions{Seed: 1, End: time.Now(), Days: 7, Scale: 1}
+	sink, player := topicSink(producer, running.Kafka), sim.NewPlayer(shop.Live())
+	release := func() { player.Close(); producer.Close() }
+
+	view.Step("Ingesting a simulated week of webhooks and send records")
+	running.StartIngest()
+	err = player.CatchUp(ctx, shop.End, sink)
+	if err == nil {
+		err = producer.Flush(ctx)
+	}
+	if err == nil {
+		err = running.Drain(ctx)
+	}
+	if err != nil {
+		release()
+		return err
+	}
+
+	view.Step("Counting the week, and learning each audience's usual rate")
+	running.StartAggregate()
+	// The campaign is already under way, so that it has a healthy start to show.
+	// It turns as a window opens, which leaves the detector least to wait for.
+	goesBad := time.Now().Add(healthyAtLeast + pipeline.WindowLength).Truncate(pipeline.WindowLength)
+	incident := shop.Incident(goesBad.Add(-time.Minute), goesBad)
+	running.Go(func(ctx context.Context) error {
+		defer release()
+		return playLive(ctx, player, incident, sink)
+	})
+	return nil
+}
+
+// healthyAtLeast is how long the live campaign runs well once the week is in.
+const healthyAtLeast = 8 * time.Second
+
+func (c demoCommand) watch(ctx context.Context, running *stack.Stack, view liveview.View, hints []liveview.Hint) error {
+	for judged := false; ; {
+		snapshot, err := liveview.Read(ctx, running.DB, time.Now())
+		judged = judged || snapshot.Judged()
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			view.Stale(err)
+		case judged:
+			view.Show(snapshot, hints)
+			if c.UntilAlert && snapshot.Paged() {
+				return nil
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Second - time.Duration(time.Now().Nanosecond())):
+		}
+	}
+}
+
+func (c demoCommand) hintsDuring(dir string) []liveview.Hint {
+	if c.UntilAlert {
+		return nil // the engines stop before anyone could use them
+	}
+	env := filepath.Join(dir, "env")
+	if !filepath.IsAbs(env) {
+		env = "./" + env // or the shell would look on the PATH
+	}
+	return []liveview.Hint{
+		{Purpose: "In a second shell", Command: fmt.Sprintf("(set -a; . %s; %s report)", shellWord(env), ownName())},
+		{Purpose: "Your own webhooks", Command: ownName() + " replay webhooks.jsonl"},
+	}
+}
+
+func (c demoCommand) hintsAfter() []liveview.Hint {
+	return []liveview.Hint{
+		{Purpose: "Your own webhooks", Command: ownName() + " replay webhooks.jsonl"},
+		{Purpose: "Keep it running", Command: ownName() + " serve --data " + shellWord(cmp.Or(c.Data, "data"))},
+	}
+}
+
+// ownName is how this program was called, which is how it can be called again.
+func ownName() string { return shellWord(os.Args[0]) }
+
+func shellWord(text string) string {
+	if strings.ContainsAny(text, " \t\n'\"\\$`&|;<>()*?[]{}#~!") {
+		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	}
+	return text
+}
