@@ -2,10 +2,8 @@ package receive
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
-	"regexp"
 )
 
 // handshake answers the GET with which Meta checks a new webhook address.
@@ -47,20 +45,8 @@ func (r *Receiver) webhook(w http.ResponseWriter, request *http.Request, memory 
 		return &refusal{http.StatusUnauthorized, "bad_signature", signatureHeader + " does not match; check CAPWATCH_APP_SECRET, and that no proxy rewrites the body"}
 	}
 	if request.Header.Get("X-Amz-Sns-Message-Type") == "SubscriptionConfirmation" {
-		return r.announceSubscription(body)
+		// Fetching its address would let callers aim this process at other hosts.
+		r.warn("sns", "Amazon SNS asks to confirm a subscription; `capwatch rejects` has the request, with the address to open")
 	}
 	return r.deliver(request.Context(), func(ctx context.Context) error { return r.producer.WebhookSync(ctx, body) })
-}
-
-var snsAddress = regexp.MustCompile(`^https://sns\.[a-z]{2}(-[a-z]+)+-\d\.amazonaws\.com(\.cn)?/\?[!-~]+$`)
-
-// announceSubscription leaves confirming to the operator. Fetching an address
-// from a request would let callers aim this process at other hosts.
-func (r *Receiver) announceSubscription(body []byte) *refusal {
-	var confirmation struct{ SubscribeURL string }
-	if json.Unmarshal(body, &confirmation) != nil || !snsAddress.MatchString(confirmation.SubscribeURL) {
-		return &refusal{http.StatusBadRequest, "invalid", "the subscription confirmation has no SubscribeURL at Amazon SNS"}
-	}
-	r.log.Warn("Amazon SNS asks to confirm a subscription; if it is yours, open this address", "address", confirmation.SubscribeURL)
-	return nil
 }

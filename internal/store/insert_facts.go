@@ -12,8 +12,9 @@ import (
 	"capwatch/pipeline"
 )
 
-// factsPerChunk keeps the facts being copied, column by column, in the CPU's cache.
-const factsPerChunk = 512
+// factsPerChunk is how many facts are sent at a time, so that the driver reuses
+// small buffers. The server joins the chunks into one part.
+const factsPerChunk = 2048
 
 // factColumn appends one field of some facts to a column of the insert.
 type factColumn struct {
@@ -89,13 +90,36 @@ func (s *Store) sendFacts(ctx context.Context, facts []pipeline.Fact) error {
 	if err != nil {
 		return err
 	}
-	defer batch.Close()
 	for chunk := range slices.Chunk(facts, factsPerChunk) {
 		for i, column := range columns {
 			if err := column.fill(batch.Column(i), chunk); err != nil {
+				_ = batch.Abort()
 				return err
 			}
 		}
+		if err := flushOrAbort(ctx, batch); err != nil {
+			return err
+		}
 	}
 	return batch.Send()
+}
+
+// flushOrAbort gives up when ctx ends. The driver's Flush does not, and would
+// wait for as long as a frozen server stays frozen.
+func flushOrAbort(ctx context.Context, batch driver.Batch) error {
+	flushed := make(chan error, 1)
+	go func() { flushed <- batch.Flush() }()
+	select {
+	case err := <-flushed:
+		if err != nil {
+			_ = batch.Abort()
+		}
+		return err
+	case <-ctx.Done():
+		go func() {
+			<-flushed
+			_ = batch.Abort()
+		}()
+		return ctx.Err()
+	}
 }

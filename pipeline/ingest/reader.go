@@ -100,7 +100,7 @@ func (r *reader) decode(record pipeline.Record, valid webhook.Span, b *batch) {
 	before := b.mark()
 	switch {
 	case record.Value == nil:
-		b.Skipped["empty_offset"]++
+		b.Skipped["no_value"]++
 	case record.Origin.Topic == r.SendsTopic:
 		r.Decoder.Send(record, valid, &b.Batch)
 	default:
