@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"capwatch/internal/settings"
+	"capwatch/internal/store"
+	"capwatch/internal/terminal"
+)
+
+type rejectsCommand struct {
+	List    rejectsListCommand    `cmd:"" default:"withargs" help:"List rejects by reason. This is the default."`
+	Show    rejectsShowCommand    `cmd:"" help:"Print one reject's bytes."`
+	Requeue rejectsRequeueCommand `cmd:"" help:"Put rejects back on their topic, after a fix."`
+}
+
+func (rejectsCommand) Help() string {
+	return `A reject is a record, or one item in it, that ingest could not read.
+
+Examples:
+
+  capwatch rejects
+  capwatch rejects show 5f0c2a9be1d34477 > body.json
+  capwatch rejects requeue 5f0c2a9be1d34477 --body body.json
+  capwatch rejects requeue --reason "label too long"`
+}
+
+type rejectsListCommand struct {
+	Reason string `help:"Only this reason."`
+	Limit  uint   `default:"5" help:"How many of the newest to list for each reason."`
+	Format string `enum:"text,json" default:"text" help:"text or json."`
+}
+
+func (c rejectsListCommand) Run(ctx context.Context, out console) error {
+	database, err := openRejects(ctx, out)
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	filter := store.RejectFilter{Reason: c.Reason}
+	counts, err := database.CountRejects(ctx, filter)
+	if err != nil {
+		return err
+	}
+	newest, err := database.NewestRejects(ctx, filter, c.Limit)
+	if err != nil {
+		return err
+	}
+	if c.Format == "json" {
+		return json.NewEncoder(out.Stdout).Encode(map[string]any{"reasons": counts, "rejects": newest})
+	}
+	_, err = io.WriteString(out.Stdout, c.text(counts, newest))
+	return err
+}
+
+func (c rejectsListCommand) text(counts []store.RejectCount, newest []store.Reject) string {
+	switch {
+	case len(counts) == 0 && c.Reason != "":
+		return "No reject has that reason; `capwatch rejects` lists the reasons.\n"
+	case len(counts) == 0:
+		return "No rejects.\n"
+	}
+	var text strings.Builder
+	for _, count := range counts {
+		fmt.Fprintf(&text, "%s: %s, from %s to %s UTC\n",
+			terminal.Plain(count.Reason), terminal.Count(count.Count), count.First.Format(time.DateTime), count.Last.Format(time.DateTime))
+		for _, reject := range newest {
+			if reject.Reason == count.Reason {
+				fmt.Fprintf(&text, "  %s  %s  %s\n", reject.ID, rejectPlace(reject), terminal.Plain(reject.Detail))
+			}
+		}
+		text.WriteString("\n")
+	}
+	text.WriteString("`capwatch rejects show ID` prints one. After a fix, `capwatch rejects requeue` puts them back.\n")
+	return text.String()
+}
+
+type rejectsShowCommand struct {
+	ID     string `arg:"" help:"An id from the list."`
+	Format string `enum:"text,json" default:"text" help:"text prints the bytes, and the rest on standard error. json gives the bytes in base64."`
+}
+
+func (c rejectsShowCommand) Run(ctx context.Context, out console) error {
+	database, err := openRejects(ctx, out)
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	reject, err := findReject(ctx, database, c.ID)
+	if err != nil {
+		return err
+	}
+	if c.Format == "json" {
+		return json.NewEncoder(out.Stdout).Encode(struct {
+			store.Reject
+			Bytes []byte `json:"body_base64"`
+		}{reject, []byte(reject.Body)})
+	}
+	fmt.Fprintf(out.Stderr, "%s, at %s UTC: %s: %s\n", rejectPlace(reject), reject.Time.Format(time.DateTime), terminal.Plain(reject.Reason), terminal.Plain(reject.Detail))
+	if terminal.Is(out.Stdout) { // the bytes are a stranger's, and could drive the terminal
+		for line := range strings.Lines(reject.Body) {
+			fmt.Fprintln(out.Stdout, terminal.Plain(strings.TrimRight(line, "\r\n")))
+		}
+		return nil
+	}
+	_, err = io.WriteString(out.Stdout, reject.Body)
+	return err
+}
+
+func openRejects(ctx context.Context, out console) (*store.Store, error) {
+	config, err := settings.Load[store.Config]()
+	if err != nil {
+		return nil, err
+	}
+	return store.Open(ctx, config, out.Log)
+}
+
+func findReject(ctx context.Context, database *store.Store, id string) (found store.Reject, err error) {
+	if id != "" {
+		err = database.EachReject(ctx, store.RejectFilter{ID: id}, func(reject store.Reject) error {
+			found = reject
+			return nil
+		})
+	}
+	if err == nil && found.ID == "" {
+		err = fmt.Errorf("no reject has id %q; `capwatch rejects` lists them", id)
+	}
+	return found, err
+}
+
+func rejectPlace(reject store.Reject) string {
+	return fmt.Sprintf("%s/%d@%d", reject.Topic, reject.Partition, reject.Offset)
+}
