@@ -1,4 +1,6 @@
 package main
 
 // FilesCommands lists one group of subcommands.
-type FilesCommands struct{}
+type FilesCommands struct {
+	Templates templatesCommand `cmd:"" help:"Keep the template catalogue current."`
+}
