@@ -31,7 +31,7 @@ func cleanCell(text string) string {
 // plainNumber undoes what a spreadsheet does to a long number: 919,812,345,678,
 // 919812345678.0 and 9.19812345678E+11. Other text comes back unchanged.
 func plainNumber(text string) (string, error) {
-	if allDigits(text) {
+	if allDigits(text) || text[0] == '+' && allDigits(text[1:]) {
 		return text, nil
 	}
 	text = strings.TrimPrefix(text, "'")
@@ -67,7 +67,7 @@ func withoutZeroFraction(text string) string {
 
 // isGrouped accepts groups of three, and India's groups of two before the last.
 func isGrouped(text, separator string) bool {
-	if !strings.Contains(text, separator) {
+	if len(text) < 5 || !strings.HasSuffix(text[:len(text)-3], separator) {
 		return false
 	}
 	groups := strings.Split(text, separator)
@@ -76,7 +76,7 @@ func isGrouped(text, separator string) bool {
 			return false
 		}
 	}
-	return len(groups[len(groups)-1]) == 3
+	return true
 }
 
 // isRemark spots a comment, or the fence left by pasting from Markdown.
@@ -86,7 +86,8 @@ func isRemark(line string) bool {
 
 // isTotal spots the sums that a report puts under its rows.
 func isTotal(cells []string) bool {
-	if first := cleanCell(cells[0]); len(first) > 16 || len(first) < 3 || !isLetter(first[0]) || !slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, foldHeader(first)) {
+	first := strings.TrimSuffix(cleanCell(cells[0]), ":")
+	if !slices.ContainsFunc([]string{"total", "totals", "grand total", "sum"}, func(word string) bool { return strings.EqualFold(first, word) }) {
 		return false
 	}
 	return !slices.ContainsFunc(cells[1:], func(cell string) bool { return strings.Trim(cell, "0123456789.,%E+ ") != "" })

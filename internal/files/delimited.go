@@ -38,11 +38,11 @@ func (r *delimitedRows) next() (Row, error) {
 		}
 	} else if end, fits = r.splitQuoted(end); !fits {
 		r.skipLine()
-		return Row{}, &Damage{Path: r.path, Line: number, Refused: true, Cause: "refused, as a quote opens a cell and never closes it"}
+		return Row{Unended: len(r.ahead(1)) == 0}, &Damage{Path: r.path, Line: number, Refused: true, Cause: "refused, as a quote opens a cell and never closes it"}
 	}
 	unended := end == len(r.rest())
 	r.take(min(end+1, len(r.rest())))
-	return Row{Number: number, Cells: r.cells, unended: unended}, nil
+	return Row{Number: number, Cells: r.cells, Unended: unended}, nil
 }
 
 // splitQuoted returns the end of the row, which a quoted cell may move to a later line.

@@ -64,7 +64,7 @@ func settledRows(t *Table, times *timeColumn) iter.Seq2[Row, error] {
 		}
 		full, ragged := false, false // whether earlier rows had every cell
 		for row, err := range t.Rows() {
-			if short := len(row.Cells) < len(t.Header); err == nil && short && row.unended && full && !ragged {
+			if short := len(row.Cells) < len(t.Header); err == nil && short && row.Unended && full && !ragged {
 				err = t.Refuse(row, "it is cut off")
 			} else if err == nil {
 				full, ragged = full || !short, ragged || short

@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// maxPrefixBytes leaves room for a request's headers before its body.
+const maxPrefixBytes = 16 << 10
+
 // framer cuts text into documents: JSON values however they are laid out, the
 // elements of a top-level array, and lines of anything else.
 type framer struct {
@@ -126,25 +129,19 @@ func (f *framer) quoted() (Document, bool) {
 
 // logLine handles text that does not start as JSON.
 func (f *framer) logLine() (Document, error) {
-	if comma := bytes.IndexByte(f.ahead(32), ','); f.inArray && comma > 0 && json.Valid(f.rest()[:comma]) {
+	if comma := bytes.IndexByte(f.lineHead(32), ','); f.inArray && comma > 0 && json.Valid(f.rest()[:comma]) {
 		document := Document{Body: bytes.Clone(f.rest()[:comma]), Line: f.line} // a stray null or number
 		f.take(comma)
 		f.midLine = true
 		return document, nil
 	}
+	// Looking no further than a prefix keeps a long line of many documents linear.
+	if payload := payloadStart(f.lineHead(maxPrefixBytes)); payload >= 0 {
+		return f.prefixed(payload)
+	}
 	end, fits := f.lineEnd(0)
 	line := f.rest()[:min(end, f.limit)]
-	payload, form := payloadStart(line), -1
-	if payload < 0 {
-		form = formStart(line)
-	}
-	switch {
-	case payload >= 0:
-		f.readPrefix(line[:payload])
-		if line[payload] == '[' {
-			return f.openArray(payload)
-		}
-		return f.value(payload)
+	switch form := formStart(line); {
 	case form >= 0 && fits:
 		f.readPrefix(line[:form])
 		document := Document{Body: bytes.Clone(formText(line[form:])), Time: f.logged, Line: f.line}
@@ -158,6 +155,21 @@ func (f *framer) logLine() (Document, error) {
 	return f.unreadable(0)
 }
 
+// prefixed takes the JSON after a prefix, unless the prefix is only the rest of
+// a document whose start is lost: a piece of that could pass for a whole one.
+func (f *framer) prefixed(at int) (Document, error) {
+	if prefix := bytes.TrimRight(f.rest()[:at], " "); bytes.HasSuffix(prefix, []byte(`":`)) || bytes.HasSuffix(prefix, []byte("},")) {
+		if end, verdict := f.extent(at); verdict == whole && bytes.ContainsAny(f.ahead(end + 1)[end:], "}],") {
+			return f.unreadable(0)
+		}
+	}
+	f.readPrefix(f.rest()[:at])
+	if f.rest()[at] == '[' {
+		return f.openArray(at)
+	}
+	return f.value(at)
+}
+
 func (f *framer) readPrefix(prefix []byte) {
 	if f.midLine {
 		return
@@ -166,62 +178,4 @@ func (f *framer) readPrefix(prefix []byte) {
 	if f.logged, err = prefixTime(prefix, f.options); err != nil && f.doubt == nil {
 		f.doubt = &Damage{Path: f.path, Line: f.line, Cause: "the log's own time is not used on lines like this one, as it " + err.Error()}
 	}
-}
-
-// unreadable passes on the current line, and the lines that plainly belong to
-// it if it starts a pretty-printed document.
-func (f *framer) unreadable(at int) (Document, error) {
-	first := f.line
-	if f.arrayLine == first {
-		f.inArray = false // the line's own array is lost with it
-	}
-	end, fits := f.lineEnd(0)
-	opening := bytes.TrimSpace(f.rest()[at:max(at, end)])
-	spread := fits && len(opening) > 0 && opening[0] == '{' && bytes.ContainsAny(opening[len(opening)-1:], "{[,")
-	alone := len(opening) == 1
-	refused := !fits
-	for spread && len(f.ahead(end+2)) == end+2 {
-		next, ok := f.lineEnd(end + 1)
-		belongs, last := f.continues(f.rest()[end+1:next], alone)
-		if !belongs {
-			break
-		}
-		end, refused, spread = next, refused || !ok, !last
-		if end > f.limit {
-			f.take(end) // nothing will be kept, so nothing need be held
-			end, ok = f.lineEnd(0)
-			spread = spread && ok
-		}
-	}
-	if refused {
-		f.take(end)
-		f.skipLine()
-		f.midLine, f.indent, f.logged = false, 0, time.Time{}
-		return Document{}, f.tooLong(f.path, first)
-	}
-	document := Document{Body: bytes.Clone(bytes.TrimRight(f.rest()[:end], whitespace)), Time: f.logged, Line: first}
-	f.take(end)
-	return document, nil
-}
-
-// continues goes by indentation. Unless the first line was a lone brace, a line
-// that holds a whole object is never taken for a part.
-func (f *framer) continues(line []byte, afterLoneBrace bool) (belongs, last bool) {
-	text := bytes.TrimLeft(line, " \t")
-	indent := len(line) - len(text)
-	switch text = bytes.TrimSpace(text); {
-	case len(text) == 0:
-		return true, false
-	case text[0] == '}' || text[0] == ']':
-		return indent >= f.indent, indent == f.indent
-	case text[0] == '"':
-		return true, false
-	case indent <= f.indent:
-		return false, false
-	}
-	if at := payloadStart(text); at >= 0 && (at > 0 || !afterLoneBrace) {
-		_, verdict := windowOn(text).extent(at)
-		return verdict != whole, false
-	}
-	return true, false
 }

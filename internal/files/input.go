@@ -158,7 +158,7 @@ func (in *Input) read(s source, kind export) iter.Seq2[Document, error] {
 				kind.documents(table)(yield)
 				return
 			}
-			if !c.mayBeLog() {
+			if _, noHeader := errors.AsType[*wrongKind](err); !noHeader || !c.mayBeLog() {
 				yield(Document{}, err)
 				return
 			}

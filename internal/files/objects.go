@@ -49,7 +49,7 @@ func (r *objectRows) next() (Row, error) {
 		var object map[string]json.RawMessage
 		err := json.Unmarshal(r.waiting[0], &object)
 		if r.waiting = r.waiting[1:]; err != nil {
-			return Row{}, &Damage{Path: r.path, Line: r.line, Refused: true, Cause: "refused, as it is not a whole JSON object"}
+			return Row{}, &Damage{Path: r.path, Line: r.line, Cause: "the JSON that starts here is broken or cut off"}
 		}
 		keys := slices.Sorted(maps.Keys(object))
 		found := r.matcher.match(Row{Cells: keys})

@@ -24,7 +24,7 @@ const (
 type Row struct {
 	Number  int      // as a spreadsheet or an editor shows it
 	Cells   []string // the slice is reused for the next row
-	unended bool     // it is the last, and no line break follows
+	Unended bool     // it is the last, and no line break follows
 }
 
 type rowSource interface {
@@ -125,7 +125,7 @@ func (t *Table) Rows() iter.Seq2[Row, error] {
 				}
 				return
 			case err != nil:
-			case row.unended && fault != nil:
+			case row.Unended && fault != nil:
 				err = t.Refuse(row, "it is cut off")
 			case t.isFiller(row):
 				continue

@@ -71,6 +71,19 @@ func (w *window) lineEnd(from int) (end int, ok bool) {
 	}
 }
 
+// lineHead returns the rest of the line, or its next n bytes.
+func (w *window) lineHead(n int) []byte {
+	for from := 0; ; {
+		head := w.rest()[:min(n, len(w.rest()))]
+		if i := bytes.IndexByte(head[from:], '\n'); i >= 0 {
+			return head[:from+i]
+		}
+		if from = len(head); from == n || !w.more() {
+			return w.rest()[:from]
+		}
+	}
+}
+
 func (w *window) take(n int) {
 	w.line += bytes.Count(w.rest()[:n], []byte("\n"))
 	w.start += n

@@ -3,6 +3,8 @@ package lists
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"capwatch/internal/files"
 	"capwatch/pipeline/enrich"
@@ -13,9 +15,12 @@ import (
 type leftOut struct {
 	count int
 	first error
+	// cutOff is set if the last row is one of them and has no line break.
+	cutOff bool
 }
 
-func (l *leftOut) add(err error) {
+func (l *leftOut) add(row files.Row, err error) {
+	l.cutOff = row.Unended
 	if l.count++; l.first == nil {
 		l.first = err
 	}
@@ -32,7 +37,7 @@ func eachRow(table *files.Table, use func(files.Row) error) (left leftOut, _ err
 		if err == nil {
 			used++
 		} else if damage, ok := errors.AsType[*files.Damage](err); ok && damage.Refused {
-			left.add(err)
+			left.add(row, err)
 		} else {
 			return left, err
 		}
@@ -62,6 +67,8 @@ func readCatalogue(path string, config Config) (*enrich.Catalogue, leftOut, erro
 		switch {
 		case name == "" || category == "":
 			return table.Refuse(row, "it lacks a name or a category")
+		case row.Unended && isPartOfCategory(category):
+			return table.Refuse(row, "it is cut off")
 		case max(len(name), len(language), len(category)) > config.MaxLabelBytes:
 			return table.Refuse(row, overLabelLimit(config))
 		case !catalogue.Add(name, language, category):
@@ -70,6 +77,12 @@ func readCatalogue(path string, config Config) (*enrich.Catalogue, leftOut, erro
 		return nil
 	})
 	return catalogue, left, err
+}
+
+func isPartOfCategory(text string) bool {
+	return slices.ContainsFunc([]string{"marketing", "utility", "authentication"}, func(category string) bool {
+		return text != category && strings.HasPrefix(category, text)
+	})
 }
 
 func readSegments(path string, config Config) (*enrich.Segments, leftOut, error) {

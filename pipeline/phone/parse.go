@@ -34,6 +34,8 @@ func Parse(text, country string) (string, error) {
 		return fromCountry(digits, country)
 	case len(digits) > maxDigits:
 		return "", ErrNotPhone
+	case len(digits) <= 11 && strings.HasPrefix(text, "("): // an area code
+		return "", ErrNoCountry
 	// Ten digits or fewer are far more often a national number than a whole one.
 	case fits(digits) && (len(digits) > 10 || assigned(digits)):
 		return digits, nil
@@ -71,7 +73,8 @@ func fromCountry(digits, country string) (string, error) {
 	local := home.code + national
 	switch asLocal, asWhole := fits(local), fits(digits); {
 	case asLocal && asWhole:
-		if !assigned(local) && (assigned(digits) || strings.HasPrefix(digits, home.code)) {
+		// Where lengths vary, as in Germany, a number with its code also fits as a national one.
+		if hasCode, inUse := strings.HasPrefix(digits, home.code), assigned(digits); (hasCode && inUse) || ((hasCode || inUse) && !assigned(local)) {
 			return digits, nil
 		}
 		return local, nil
