@@ -21,7 +21,7 @@ import (
 //	go test ./internal/services -run '^$' -bench Ingest -benchtime 3x
 func BenchmarkIngest(b *testing.B) {
 	binary, topics := testenv.Build(b, "./cmd/ingest"), testenv.Kafka(b)
-	statuses := produce(b, topics, sim.Scenario{Seed: 1, Mess: sim.Mess{SlowPhones: 0.02}, People: 200_000, Streams: []sim.Stream{
+	statuses := produce(b, topics, sim.Scenario{Seed: 1, End: time.Now(), Mess: sim.Mess{SlowPhones: 0.02}, People: 200_000, Streams: []sim.Stream{
 		campaign("winter_sale", sim.CallbackJSON, 40, 8000), campaign("back_in_stock", sim.CallbackPairs, 40, 8000),
 	}})
 	for _, protocol := range []struct {

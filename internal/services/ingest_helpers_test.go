@@ -34,7 +34,6 @@ func produce(t testing.TB, topics kafka.Config, scenario sim.Scenario) (statuses
 		t.Fatal(err)
 	}
 	defer producer.Close()
-	scenario.End = time.Now()
 	for event := range scenario.Events() {
 		topic := topics.WebhooksTopic
 		if event.Send {
