@@ -102,9 +102,9 @@ const rejectsPerMark = 4000
 
 func (q *requeuer) add(ctx context.Context, reject store.Reject) (err error) {
 	if reject.Topic == q.webhooksTopic {
-		err = q.producer.Webhook(ctx, []byte(reject.Body), reject.Time)
+		err = q.producer.Webhook(ctx, []byte(reject.Body), reject.RecordTime)
 	} else {
-		err = q.producer.Produce(ctx, reject.Topic, nil, []byte(reject.Body), reject.Time)
+		err = q.producer.Produce(ctx, reject.Topic, nil, []byte(reject.Body), reject.RecordTime)
 	}
 	if _, tooLarge := errors.AsType[*kafka.TooLargeError](err); tooLarge {
 		q.tooLarge++

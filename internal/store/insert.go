@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"math"
+	"time"
 
 	"capwatch/pipeline"
 )
@@ -46,7 +48,7 @@ func (s *Store) insert(ctx context.Context, batch *pipeline.Batch) error {
 			})},
 		{"sending_numbers (account, number, display_number)",
 			rowsOf(batch.Numbers, func(n pipeline.SendingNumber) []any { return []any{n.Account, n.Number, n.DisplayNumber} })},
-		{"rejects (topic, kafka_partition, kafka_offset, item, reason, detail, body)", rejectRows(batch.Rejects)},
+		{"rejects (topic, kafka_partition, kafka_offset, item, record_time, reason, detail, body)", rejectRows(batch.Rejects)},
 	} {
 		if err := s.write(ctx, table.into, table.rows); err != nil {
 			return err
@@ -71,7 +73,9 @@ func rejectRows(rejects []pipeline.Reject) [][]any {
 		if item++; i == 0 || r.Origin != rejects[i-1].Origin {
 			item = 0
 		}
-		rows[i] = []any{r.Origin.Topic, r.Origin.Partition, r.Origin.Offset, item, r.Reason, r.Detail, string(r.Body)}
+		// A producer may give a record any time, which the column must not wrap around.
+		recordTime := time.Unix(min(max(r.Time.Unix(), 0), math.MaxUint32), 0)
+		rows[i] = []any{r.Origin.Topic, r.Origin.Partition, r.Origin.Offset, item, recordTime, r.Reason, r.Detail, string(r.Body)}
 	}
 	return rows
 }

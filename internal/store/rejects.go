@@ -25,15 +25,16 @@ type RejectCount struct {
 
 // Reject is a stored reject.
 type Reject struct {
-	ID        string    `json:"id"`
-	Time      time.Time `json:"time"`
-	Topic     string    `json:"topic"`
-	Partition int32     `json:"partition"`
-	Offset    int64     `json:"offset"`
-	Reason    string    `json:"reason"`
-	Detail    string    `json:"detail"`
-	Requeued  bool      `json:"requeued"`
-	Body      string    `json:"-"` // personal data, and maybe a message's text
+	ID         string    `json:"id"`
+	Time       time.Time `json:"time"`
+	RecordTime time.Time `json:"record_time"` // dates a status that has no time of its own
+	Topic      string    `json:"topic"`
+	Partition  int32     `json:"partition"`
+	Offset     int64     `json:"offset"`
+	Reason     string    `json:"reason"`
+	Detail     string    `json:"detail"`
+	Requeued   bool      `json:"requeued"`
+	Body       string    `json:"-"` // personal data, and maybe a message's text
 }
 
 const (
@@ -41,7 +42,7 @@ const (
 	// The filter's text travels as hex, since the server reads escapes in a parameter.
 	selectedRejects = ` FROM rejects FINAL WHERE ({reason:String} = '' OR reason = unhex({reason:String}))
 		AND if({id:String} = '', NOT requeued, ` + rejectID + ` = unhex({id:String}))`
-	rejectFields = "SELECT " + rejectID + ", time, topic, kafka_partition, kafka_offset, reason, detail, requeued"
+	rejectFields = "SELECT " + rejectID + ", time, record_time, topic, kafka_partition, kafka_offset, reason, detail, requeued"
 )
 
 func (f RejectFilter) params() params {
@@ -49,7 +50,7 @@ func (f RejectFilter) params() params {
 }
 
 func (r *Reject) fields() []any {
-	return []any{&r.ID, &r.Time, &r.Topic, &r.Partition, &r.Offset, &r.Reason, &r.Detail, &r.Requeued}
+	return []any{&r.ID, &r.Time, &r.RecordTime, &r.Topic, &r.Partition, &r.Offset, &r.Reason, &r.Detail, &r.Requeued}
 }
 
 // CountRejects counts rejects by reason, the commonest first.

@@ -71,8 +71,9 @@ func (b *batch) account(record pipeline.Record, before mark) {
 
 	b.rows = after.facts + after.events + after.rejects
 	b.bytes += len(record.Value)
-	for _, reject := range b.Rejects[before.rejects:] {
-		b.bytes += len(reject.Body)
+	for i := before.rejects; i < after.rejects; i++ {
+		b.Rejects[i].Time = record.Time
+		b.bytes += len(b.Rejects[i].Body)
 	}
 }
 
