@@ -1,0 +1,165 @@
+package aggregate_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"capwatch/internal/store"
+	"capwatch/pipeline"
+	"capwatch/pipeline/aggregate"
+)
+
+const day = 24 * time.Hour
+
+func (r *rig) fact(id string, kind pipeline.Kind, ago time.Duration, campaign string) pipeline.Fact {
+	return pipeline.Fact{MessageID: id, Kind: kind, Time: r.now.Add(-ago), Labels: pipeline.Labels{Campaign: campaign}}
+}
+
+func (r *rig) add(facts ...pipeline.Fact) { r.store(&pipeline.Batch{Facts: facts}) }
+
+// expect checks each campaign's attempted and read counts, in the hourly tier.
+func (r *rig) expect(want string) {
+	r.t.Helper()
+	slices, err := r.db.Slices(r.t.Context(), everything())
+	r.must(err)
+	var got []string
+	for _, s := range slices {
+		if s.Dimension == "campaign" && s.Attempted > 0 {
+			got = append(got, fmt.Sprintf("%s %d/%d", s.Name, s.Attempted, s.Read))
+		}
+	}
+	if strings.Join(got, ", ") != want {
+		r.t.Fatalf("got %q, want %q", got, want)
+	}
+}
+
+func TestEachKindOfFactShowsByItsDeadline(t *testing.T) {
+	for name, wrap := range map[string]func(*store.Store) aggregate.Store{"small": asItIs, "large": asLarge} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, wrap)
+			r.tick()
+			r.sweepAfter(0)
+
+			r.add(r.fact("new", pipeline.KindSent, time.Second, "new"))
+			r.tick()
+			r.expect("new 1/0")
+
+			r.add(r.fact("old", pipeline.KindSent, 20*day, ""))
+			r.tick()
+			if r.aggregator.CaughtUp() {
+				t.Error("caught up with a backlog unswept")
+			}
+			r.sweepAfter(2 * time.Second) // too soon for any lane but the backlog's
+			r.expect("(unknown) 1/0, new 1/0")
+			if rewritten := r.aggregator.TakeRewritten(); r.now.Sub(rewritten).Round(day) != 20*day || !r.aggregator.CaughtUp() {
+				t.Errorf("rewritten from %v", rewritten)
+			}
+
+			r.add(r.fact("old", pipeline.KindRead, 0, "named late"))
+			r.tick()
+			r.expect("(unknown) 1/0, new 1/0") // a late read is not a new message
+			r.sweepAfter(time.Minute)
+			r.expect("named late 1/1, new 1/0")
+		})
+	}
+}
+
+func TestAMessageThatMovesEarlierLeavesNothingBehind(t *testing.T) {
+	r := newRig(t, asItIs)
+	r.add(r.fact("a", pipeline.KindRead, 2*day, "c"))
+	r.tick()
+	r.sweepAfter(0)
+	r.expect("c 1/1")
+	r.add(r.fact("a", pipeline.KindSent, 5*day, "c"))
+	r.tick()
+	r.sweepAfter(time.Minute)
+	r.expect("c 1/1")
+	var ages []time.Duration
+	r.must(r.db.Windows(t.Context(), everything(), func(w pipeline.Window) { ages = append(ages, r.now.Sub(w.Start).Round(day)) }))
+	if len(ages) != 1 || ages[0] != 5*day {
+		t.Errorf("windows aged %v, want one of 5 days", ages)
+	}
+}
+
+func TestRetriesAreMarketingToSomeoneCappedWithinADay(t *testing.T) {
+	r := newRig(t, asItIs)
+	to := func(person uint64, id string, kind pipeline.Kind, ago time.Duration, category string) pipeline.Fact {
+		fact := r.fact(id, kind, ago, id)
+		fact.Person, fact.Labels.Category = person, category
+		if kind == pipeline.KindFailed {
+			fact.Code = 131049
+		}
+		return fact
+	}
+	r.add(
+		to(1, "first", pipeline.KindSent, 48*time.Hour+time.Minute, "marketing"), to(1, "first", pipeline.KindFailed, 48*time.Hour, "marketing"),
+		to(1, "too soon", pipeline.KindSent, 25*time.Hour, "marketing"),
+		to(1, "utility", pipeline.KindSent, 26*time.Hour, "utility"),
+		to(1, "a day later", pipeline.KindSent, 23*time.Hour, "marketing"),
+		to(2, "someone else", pipeline.KindSent, 25*time.Hour, "marketing"),
+	)
+	r.must(aggregate.Settle(t.Context(), r.db))
+	var retried []string
+	r.must(r.db.Windows(t.Context(), everything(), func(w pipeline.Window) {
+		for _, cell := range w.Cells {
+			if cell.Retries > 0 {
+				retried = append(retried, cell.Campaign)
+			}
+		}
+	}))
+	if fmt.Sprint(retried) != "[too soon]" {
+		t.Errorf("retries in %q", retried)
+	}
+}
+
+// flaky fails the first call of each kind.
+type flaky struct {
+	*store.Store
+	failed map[string]bool
+}
+
+func (f flaky) once(call string) error {
+	if f.failed[call] {
+		return nil
+	}
+	f.failed[call] = true
+	return errors.New("away")
+}
+
+func (f flaky) Volumes(ctx context.Context, span aggregate.Span) ([]aggregate.Volume, error) {
+	if err := f.once("volumes"); err != nil {
+		return nil, err
+	}
+	return f.Store.Volumes(ctx, span)
+}
+
+func (f flaky) RollUp(ctx context.Context, span aggregate.Span) error {
+	if err := f.once(fmt.Sprint("roll up ", span)); err != nil {
+		return err
+	}
+	return f.Store.RollUp(ctx, span)
+}
+
+func TestWorkThatFailedIsDoneAgain(t *testing.T) {
+	r := newRig(t, func(db *store.Store) aggregate.Store { return flaky{db, map[string]bool{}} })
+	r.add(r.fact("a", pipeline.KindSent, 0, "new"), r.fact("b", pipeline.KindSent, 3*day, "old"))
+	if r.aggregator.Tick(t.Context(), r.now) == nil {
+		t.Fatal("the tick hid a failure")
+	}
+	r.tick()
+	r.expect("new 1/0")
+	failures := 0
+	for !r.aggregator.CaughtUp() {
+		if _, err := r.aggregator.Sweep(t.Context(), func() time.Time { return r.now }); err != nil {
+			failures++
+		}
+	}
+	if failures != 2 {
+		t.Errorf("%d failures, want 2", failures)
+	}
+	r.expect("new 1/0, old 1/0")
+}
