@@ -65,7 +65,7 @@ func (w *Watcher) Step(ctx context.Context, now time.Time, feed detect.Feed) err
 	l, err := w.tutor.poll(now, feed, w.detector.Mutable(), func(unjudged time.Time) lesson {
 		return learn(ctx, w.db, w.config, unjudged, now)
 	})
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	limited, cancel := context.WithTimeout(ctx, storeTimeout) // not for the lesson, which outlives this call
 	defer cancel()
 	if l != nil {
 		w.adopt(l)
@@ -74,7 +74,7 @@ func (w *Watcher) Step(ctx context.Context, now time.Time, feed detect.Feed) err
 		return nil
 	}
 	if err == nil && w.tutor.taught {
-		err = w.observe(ctx)
+		err = w.observe(limited)
 	}
 	if err != nil {
 		w.Blind(now, feed)
@@ -84,7 +84,7 @@ func (w *Watcher) Step(ctx context.Context, now time.Time, feed detect.Feed) err
 	w.keepBaselines()
 	// An alert is stored before it is announced, so that a crash between the two repeats nothing.
 	found = w.keep(found)
-	err = w.save(ctx)
+	err = w.save(limited)
 	w.announceAll(found)
 	return err
 }
