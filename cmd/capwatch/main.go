@@ -21,10 +21,12 @@ type commands struct {
 	Report   reportCommand   `cmd:"" help:"Print the rates and alerts in the database."`
 	Settings settingsCommand `cmd:"" help:"List every setting."`
 
-	SimCommands     `embed:""`
-	EnginesCommands `embed:""`
-	FilesCommands   `embed:""`
-	GrafanaCommands `embed:""`
+	SimCommands       `embed:""`
+	EnginesCommands   `embed:""`
+	FilesCommands     `embed:""`
+	GrafanaCommands   `embed:""`
+	PeopleCommands    `embed:""`
+	ScorecardCommands `embed:""`
 }
 
 // console is a command's outside world. Results go to Stdout, progress to Stderr.

@@ -1,0 +1,4 @@
+package main
+
+// PeopleCommands lists one group of subcommands.
+type PeopleCommands struct{}

@@ -1,0 +1,4 @@
+package main
+
+// ScorecardCommands lists one group of subcommands.
+type ScorecardCommands struct{}
