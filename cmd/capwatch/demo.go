@@ -1,15 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
-	"strings"
+	"os/signal"
+	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"capwatch/internal/kafka"
 	"capwatch/internal/liveview"
@@ -44,6 +45,7 @@ func (c demoCommand) Validate() error {
 
 func (c demoCommand) Run(ctx context.Context, out console) (err error) {
 	began := time.Now()
+	signal.Ignore(syscall.SIGPIPE) // or `demo | head` would die without tidying up
 	config, err := stack.Load[serveConfig]()
 	if err != nil {
 		return err
@@ -97,56 +99,55 @@ func (c demoCommand) show(ctx context.Context, config serveConfig, options stack
 	running.Go(func(ctx context.Context) error {
 		return service.Monitor(ctx, config.Monitor, running.Registry, running.Ready.Err, options.Log)
 	})
-	return running.Do(ctx, func(ctx context.Context) error {
-		if err := startShop(ctx, running, view); err != nil {
-			return err
-		}
-		if err := running.Engines.WriteEnv(); err != nil {
-			return err
-		}
-		return c.watch(ctx, running, view, c.hintsDuring(options.Dir))
-	})
+	return running.Do(ctx, func(ctx context.Context) error { return c.play(ctx, running, view, c.hintsDuring(options.Dir)) })
 }
 
-// startShop loads the shop's week, and leaves its live traffic running.
-func startShop(ctx context.Context, running *stack.Stack, view liveview.View) error {
+// healthyAtLeast is how long the live campaign runs well once the week is in.
+const healthyAtLeast = 10 * time.Second
+
+// play loads the shop's week, and then watches its live traffic.
+func (c demoCommand) play(ctx context.Context, running *stack.Stack, view liveview.View, hints []liveview.Hint) error {
 	producer, err := kafka.NewProducer(ctx, running.Kafka)
 	if err != nil {
 		return err
 	}
+	defer producer.Close()
 	shop := sim.ShopOptions{Seed: 1, End: time.Now(), Days: 7, Scale: 1}
 	sink, player := topicSink(producer, running.Kafka), sim.NewPlayer(shop.Live())
-	release := func() { player.Close(); producer.Close() }
+	defer player.Close()
 
 	view.Step("Ingesting a simulated week of webhooks and send records")
 	running.StartIngest()
-	err = player.CatchUp(ctx, shop.End, sink)
-	if err == nil {
-		err = producer.Flush(ctx)
+	if err := player.CatchUp(ctx, shop.End, sink); err != nil {
+		return err
 	}
-	if err == nil {
-		err = running.Drain(ctx)
+	if err := producer.Flush(ctx); err != nil {
+		return err
 	}
-	if err != nil {
-		release()
+	if err := running.Drain(ctx); err != nil {
 		return err
 	}
 
 	view.Step("Counting the week, and learning each audience's usual rate")
 	running.StartAggregate()
+	if err := running.Engines.WriteEnv(); err != nil {
+		return err
+	}
 	// The campaign is already under way, so that it has a healthy start to show.
-	// It turns as a window opens, which leaves the detector least to wait for.
+	// It turns as a window opens, so that the first bad window is decisive.
 	goesBad := time.Now().Add(healthyAtLeast + pipeline.WindowLength).Truncate(pipeline.WindowLength)
 	incident := shop.Incident(goesBad.Add(-time.Minute), goesBad)
-	running.Go(func(ctx context.Context) error {
-		defer release()
-		return playLive(ctx, player, incident, sink)
-	})
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return playLive(ctx, player, incident, sink) })
+	group.Go(func() error { return c.watch(ctx, running, view, hints) })
+	if err := group.Wait(); !errors.Is(err, errSeenEnough) {
+		return err
+	}
 	return nil
 }
 
-// healthyAtLeast is how long the live campaign runs well once the week is in.
-const healthyAtLeast = 8 * time.Second
+// errSeenEnough ends the demo: the alert has fired, or nobody reads the output any more.
+var errSeenEnough = errors.New("seen enough")
 
 func (c demoCommand) watch(ctx context.Context, running *stack.Stack, view liveview.View, hints []liveview.Hint) error {
 	for judged := false; ; {
@@ -158,46 +159,16 @@ func (c demoCommand) watch(ctx context.Context, running *stack.Stack, view livev
 		case err != nil:
 			view.Stale(err)
 		case judged:
-			view.Show(snapshot, hints)
-			if c.UntilAlert && snapshot.Paged() {
-				return nil
+			if err := view.Show(snapshot, hints); errors.Is(err, syscall.EPIPE) || err == nil && c.UntilAlert && snapshot.Paged() {
+				return errSeenEnough
+			} else if err != nil {
+				return fmt.Errorf("write the view: %w", err)
 			}
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(time.Second - time.Duration(time.Now().Nanosecond())):
+		case <-time.After(time.Second):
 		}
 	}
-}
-
-func (c demoCommand) hintsDuring(dir string) []liveview.Hint {
-	if c.UntilAlert {
-		return nil // the engines stop before anyone could use them
-	}
-	env := filepath.Join(dir, "env")
-	if !filepath.IsAbs(env) {
-		env = "./" + env // or the shell would look on the PATH
-	}
-	return []liveview.Hint{
-		{Purpose: "In a second shell", Command: fmt.Sprintf("(set -a; . %s; %s report)", shellWord(env), ownName())},
-		{Purpose: "Your own webhooks", Command: ownName() + " replay webhooks.jsonl"},
-	}
-}
-
-func (c demoCommand) hintsAfter() []liveview.Hint {
-	return []liveview.Hint{
-		{Purpose: "Your own webhooks", Command: ownName() + " replay webhooks.jsonl"},
-		{Purpose: "Keep it running", Command: ownName() + " serve --data " + shellWord(cmp.Or(c.Data, "data"))},
-	}
-}
-
-// ownName is how this program was called, which is how it can be called again.
-func ownName() string { return shellWord(os.Args[0]) }
-
-func shellWord(text string) string {
-	if strings.ContainsAny(text, " \t\n'\"\\$`&|;<>()*?[]{}#~!") {
-		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-	}
-	return text
 }

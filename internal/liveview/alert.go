@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
 
@@ -39,8 +41,9 @@ func alertBox(alert pipeline.Alert, width int) []line {
 // that the box's title gives.
 func summary(alert pipeline.Alert) string {
 	first, _, _ := strings.Cut(alert.Text, "\n")
-	if _, rest, found := strings.Cut(first, alert.Rule+": "); found {
-		return rest
+	if _, rest, _ := strings.Cut(first, alert.Rule+": "); rest != "" {
+		initial, size := utf8.DecodeRuneInString(rest)
+		return string(unicode.ToUpper(initial)) + rest[size:]
 	}
 	return first
 }

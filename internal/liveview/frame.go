@@ -78,16 +78,16 @@ func (f frame) title(width int) line {
 	about := "  a simulated shop"
 	if f.snapshot != nil {
 		about += fmt.Sprintf(": %s messages in 7 days", terminal.Count(f.snapshot.Week.Attempted))
-		if width > 90 {
+		if width > 96 {
 			about += fmt.Sprintf(", %s of them capped", percent(f.snapshot.Week.Rate()))
 		}
 	}
-	clock := clock(f.elapsed)
+	right := clock(f.elapsed)
 	if !f.final {
-		clock = "Ctrl-C  " + clock
+		right = "Ctrl-C stops  " + right
 	}
 	title := line{{banner, " capwatch demo "}}
-	return append(title, span{normal, terminal.Fit(about, max(0, width-title.width()-len(clock)))}, span{faint, clock})
+	return append(title, span{normal, terminal.Fit(about, max(0, width-title.width()-len(right)))}, span{faint, right})
 }
 
 func clock(elapsed time.Duration) string {

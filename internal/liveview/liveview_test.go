@@ -95,7 +95,9 @@ func TestAPipeHearsOfEachThingOnce(t *testing.T) {
 	var out strings.Builder
 	view, snapshot := New(&out, time.Now()), incident("sale\x1b[2J")
 	for range 3 {
-		view.Show(snapshot, []Hint{{"Report", "capwatch report"}})
+		if err := view.Show(snapshot, []Hint{{"Report", "capwatch report"}}); err != nil {
+			t.Fatal(err)
+		}
 	}
 	view.Stale(errors.New("no answer"))
 	view.Stale(errors.New("no answer"))

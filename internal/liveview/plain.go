@@ -19,15 +19,16 @@ type plain struct {
 	told      map[string]string // each alert's headline, as last printed
 	hinted    bool
 	stale     bool
+	failure   error // of the last write
 }
 
 func (p *plain) say(format string, values ...any) {
-	fmt.Fprintf(p.out, "%s  %s\n", clock(time.Since(p.began)), terminal.Plain(fmt.Sprintf(format, values...)))
+	_, p.failure = fmt.Fprintf(p.out, "%s  %s\n", clock(time.Since(p.began)), terminal.Plain(fmt.Sprintf(format, values...)))
 }
 
 func (p *plain) Step(text string) { p.say("%s", text) }
 
-func (p *plain) Show(snapshot Snapshot, hints []Hint) {
+func (p *plain) Show(snapshot Snapshot, hints []Hint) error {
 	p.stale = false
 	mood, story := snapshot.story()
 	changed := mood != p.mood
@@ -52,6 +53,7 @@ func (p *plain) Show(snapshot Snapshot, hints []Hint) {
 		p.hinted = true
 		p.hint(hints)
 	}
+	return p.failure
 }
 
 func rates(campaigns []Campaign) string {

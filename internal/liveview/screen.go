@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/term"
@@ -18,51 +19,62 @@ const (
 	clearBelow  = "\x1b[J"
 )
 
-// screen redraws the whole view in place.
+// screen redraws the whole view in place: on each change, and between changes
+// to move the clock and follow a resize.
 type screen struct {
-	out     *os.File
-	began   time.Time
-	colour  bool
-	entered bool
-	frame   frame
+	out    *os.File
+	began  time.Time
+	colour bool
+
+	mu     sync.Mutex
+	frame  frame
+	redraw *time.Timer // nil until the first drawing
 }
+
+const redrawEvery = 250 * time.Millisecond
 
 func (s *screen) Step(text string) {
-	s.frame.steps = append(s.frame.steps, text)
-	s.draw()
+	s.update(func(f *frame) { f.steps = append(f.steps, text) })
 }
 
-func (s *screen) Show(snapshot Snapshot, hints []Hint) {
-	s.frame.snapshot, s.frame.hints, s.frame.problem = &snapshot, hints, ""
-	s.draw()
+func (s *screen) Show(snapshot Snapshot, hints []Hint) error {
+	s.update(func(f *frame) { f.snapshot, f.hints, f.problem = &snapshot, hints, "" })
+	return nil
 }
 
 func (s *screen) Stale(problem error) {
-	s.frame.problem = problem.Error()
-	s.draw()
+	s.update(func(f *frame) { f.problem = problem.Error() })
 }
 
 func (s *screen) Close(hints []Hint) {
-	if !s.entered {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.redraw == nil || s.frame.final {
 		return
 	}
-	s.entered = false
-	text := leaveScreen
+	s.redraw.Stop()
+	s.frame.hints, s.frame.final = hints, true
+	s.write(leaveScreen)
 	if s.frame.snapshot != nil {
-		s.frame.hints, s.frame.final = hints, true
 		width, _ := s.size()
-		text += s.paint(width, math.MaxInt, "\n") + "\n"
+		s.write(s.paint(width, math.MaxInt, "\n") + "\n")
 	}
-	s.write(text)
 }
 
-func (s *screen) draw() {
-	start := home
-	if !s.entered {
-		s.entered, start = true, enterScreen+home
+func (s *screen) update(change func(*frame)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.frame.final {
+		return
 	}
+	change(&s.frame)
+	if s.redraw == nil {
+		s.write(enterScreen)
+		s.redraw = time.AfterFunc(redrawEvery, func() { s.update(func(*frame) {}) })
+	}
+	s.redraw.Reset(redrawEvery)
 	width, height := s.size()
-	s.write(start + s.paint(width, height, clearLine+"\n") + clearBelow)
+	s.write(home + s.paint(width, height, clearLine+"\n") + clearBelow)
 }
 
 func (s *screen) paint(width, height int, between string) string {

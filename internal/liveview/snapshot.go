@@ -19,7 +19,7 @@ const (
 	// lookBack covers the whole of any short campaign, so its count is complete.
 	lookBack = 30 * time.Minute
 	// enoughForNow is how many of a campaign's latest messages give its present rate.
-	enoughForNow = 200
+	enoughForNow = 120
 	// enoughForTrend keeps a window that has only just opened off the chart.
 	enoughForTrend = 25
 )

@@ -38,12 +38,16 @@ func (s Snapshot) story() (mood, string) {
 	if slices.ContainsFunc(s.Campaigns, func(c Campaign) bool { return c.Usual == 0 }) {
 		return unjudged, sending + ". The detector is working out what is usual for each audience."
 	}
-	return calm, sending + ", and all is well. Meta always caps some marketing (error 131049), so each is held to what is usual for its audience."
+	return calm, sending + ", none above its normal range. Meta always caps some marketing (error 131049), and more for some audiences."
 }
 
 func pagedStory(alert pipeline.Alert) string {
 	if alert.Rule != pipeline.RuleCappedRateSpike {
 		return fmt.Sprintf("capwatch has paged: %s on %s.", alert.Rule, alert.Name)
 	}
-	return fmt.Sprintf("%s has gone bad, and capwatch paged %.0f s after the trouble began.", alert.Name, alert.FiredAt.Sub(alert.Since).Seconds())
+	delay := alert.FiredAt.Sub(alert.Since).Seconds()
+	if !alert.Sending {
+		return fmt.Sprintf("%s went bad, and has stopped sending. capwatch paged after %.0f s.", alert.Name, delay)
+	}
+	return fmt.Sprintf("%s has gone bad, and capwatch paged %.0f s after the trouble began.", alert.Name, delay)
 }

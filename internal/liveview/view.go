@@ -12,8 +12,9 @@ import (
 type View interface {
 	// Step announces a step of the start, and ends the one before.
 	Step(text string)
-	// Show presents a snapshot, with what to try once there is an alert.
-	Show(snapshot Snapshot, hints []Hint)
+	// Show presents a snapshot, with what to try once there is an alert. It
+	// fails when the output can no longer be written.
+	Show(snapshot Snapshot, hints []Hint) error
 	// Stale says that a snapshot could not be taken.
 	Stale(problem error)
 	// Close leaves the last state in the terminal, with what to try now.

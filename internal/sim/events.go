@@ -112,7 +112,7 @@ func (f *feed) tell(m *Message) {
 	case m.Refused || m.Attempted == 0:
 	case m.Failed == 1 && f.chance(f.mess.SentBeforeFailed):
 		f.post(sentItem, m, m.at)
-		f.post(failedItem, m, f.within(m.at, 4*second))
+		f.post(failedItem, m, f.within(m.at, 2*second))
 	case m.Failed == 1:
 		f.post(failedItem, m, m.at)
 	default:
