@@ -78,7 +78,7 @@ func FuzzTable(f *testing.F) {
 			t.Fatal(err)
 		}
 		for document, err := range in.Sends() {
-			if err == nil && !(json.Valid(document.Body) && utf8.Valid(document.Body)) {
+			if err == nil && (!json.Valid(document.Body) || !utf8.Valid(document.Body)) {
 				t.Fatalf("not JSON: %q", document.Body)
 			}
 		}

@@ -86,7 +86,7 @@ func piped(t testing.TB, text string, pairs ...string) *Input {
 func gzipped(text string) string {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	io.WriteString(w, text)
+	_, _ = io.WriteString(w, text)
 	w.Close()
 	return packed.String()
 }

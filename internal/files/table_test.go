@@ -75,6 +75,11 @@ func TestEveryWayOfSavingGivesTheSameRecords(t *testing.T) {
 	}
 }
 
+func TestAWorkbooksOwnExponentIsNotRounding(t *testing.T) {
+	sheet := [][]any{{"id", "sent_at", "phone"}, {"a", "1.796724E9", "9.1981234567E11"}, {"b", "1.796724E9", "9.19E11"}}
+	collect(piped(t, workbook(t, false, sheet)).Sends()).expect(t, []string{`{"message_id":"a","sent_at":1796724000,"recipient":"919812345670"}`}, "row 5: the phone number was rounded")
+}
+
 func TestStatusExport(t *testing.T) {
 	const text = "Message ID;Status;Updated At;Sent At;To;BSUID;WABA ID;Phone Number ID;Pricing Category;biz_opaque_callback_data;Template Name;Lang;Category;Segment;Journey\n" +
 		`w1;FAILED.;1796724000;1;whatsapp:+915550000001;IN.a1;770000000000101;880000000000201;Marketing;"{""campaign"":""a;b""}";t;en;UTILITY;s;j` + "\n"
@@ -157,7 +162,7 @@ func TestBadWorkbooks(t *testing.T) {
 		var packed bytes.Buffer
 		w := zip.NewWriter(&packed)
 		part, _ := w.Create(name)
-		part.Write(slices.Repeat([]byte(" "), size))
+		_, _ = part.Write(slices.Repeat([]byte(" "), size))
 		w.Close()
 		return packed.String()
 	}

@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
@@ -33,8 +35,18 @@ func (r *sheetRows) next() (_ Row, err error) {
 	if err != nil {
 		return Row{}, brokenWorkbook(r.path)
 	}
+	for i, cell := range cells {
+		if len(cell) > 9 && cell[1] == '.' && storedExponent.MatchString(cell) {
+			value, _ := strconv.ParseFloat(cell, 64) // the pattern admits only numbers
+			cells[i] = strconv.FormatFloat(value, 'f', -1, 64)
+		}
+	}
 	return Row{Number: r.number, Cells: cells}, nil
 }
+
+// storedExponent is how programs in Java write an exact number, less its final
+// zeros. One that was rounded for display has a plus sign, or six digits at most.
+var storedExponent = regexp.MustCompile(`^\d\.\d{6,14}E([7-9]|1[0-4])$`)
 
 func (r *sheetRows) close() {
 	if r.rows != nil {

@@ -114,7 +114,7 @@ func TestAFaultAtStartIsAnError(t *testing.T) {
 func TestABadReloadKeepsTheLastGoodList(t *testing.T) {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	w.Write([]byte("phone,segment\n915550000001,new\n"))
+	_, _ = w.Write([]byte("phone,segment\n915550000001,new\n"))
 	w.Close()
 	for name, texts := range map[string][2]string{
 		"emptied":        {"", ""},

@@ -14,7 +14,7 @@ type translation struct{ language, category string }
 // Add lists a template. It returns false, and changes nothing, if that name
 // and language already have another category.
 func (c *Catalogue) Add(name, language, category string) bool {
-	name = strings.ToLower(name)
+	name = strings.Clone(strings.ToLower(name))
 	added := translation{strings.Clone(Language(language)), strings.Clone(Category(category))}
 	for _, known := range c.byName[name] {
 		if known.language == added.language {
@@ -24,7 +24,7 @@ func (c *Catalogue) Add(name, language, category string) bool {
 	if c.byName == nil {
 		c.byName = map[string][]translation{}
 	}
-	c.byName[strings.Clone(name)] = append(c.byName[name], added)
+	c.byName[name] = append(c.byName[name], added)
 	return true
 }
 
