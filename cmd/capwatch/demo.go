@@ -103,7 +103,7 @@ func (c demoCommand) show(ctx context.Context, config serveConfig, options stack
 }
 
 // healthyAtLeast is how long the live campaign runs well once the week is in.
-const healthyAtLeast = 10 * time.Second
+const healthyAtLeast = 7 * time.Second
 
 // play loads the shop's week, and then watches its live traffic.
 func (c demoCommand) play(ctx context.Context, running *stack.Stack, view liveview.View, hints []liveview.Hint) error {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,16 +18,17 @@ func (c demoCommand) hintsDuring(dir string) []liveview.Hint {
 		env = "./" + env // or the shell would look on the PATH
 	}
 	return []liveview.Hint{
-		{Purpose: "In a second shell", Command: fmt.Sprintf("(set -a; . %s; %s report)", shellWord(env), ownName())},
-		{Purpose: "Your own webhooks", Command: ownName() + " replay webhooks.jsonl"},
+		{Purpose: "Second shell", Command: fmt.Sprintf("(set -a; . %s; %s report)", shellWord(env), ownName())},
+		{Purpose: "Your own log", Command: ownName() + " replay webhooks.jsonl"},
 	}
 }
 
 func (c demoCommand) hintsAfter() []liveview.Hint {
-	return []liveview.Hint{
-		{Purpose: "Your own webhooks", Command: ownName() + " replay webhooks.jsonl"},
-		{Purpose: "Keep it running", Command: ownName() + " serve --data " + shellWord(cmp.Or(c.Data, "data"))},
+	serve := liveview.Hint{Purpose: "Run a pilot", Command: ownName() + " serve --data data"}
+	if c.Data != "" {
+		serve = liveview.Hint{Purpose: "Open this data", Command: ownName() + " serve --data " + shellWord(c.Data)}
 	}
+	return []liveview.Hint{{Purpose: "Your own log", Command: ownName() + " replay webhooks.jsonl"}, serve}
 }
 
 // ownName is how this program was called, which is how it can be called again.

@@ -24,6 +24,9 @@ func alertBox(alert pipeline.Alert, width int) []line {
 	border := [...]style{green, yellow, red}[urgency(alert)]
 	when := " " + alert.FiredAt.UTC().Format("15:04:05 UTC") + " ─╮"
 	top := line{{border, "╭─ "}, {bold + ";" + border, headline(alert) + " "}}
+	if top.width()+runewidth.StringWidth(when) >= width {
+		when = "╮"
+	}
 	lines := []line{append(top, span{border, strings.Repeat("─", max(0, width-top.width()-runewidth.StringWidth(when))) + when})}
 	inner := width - 4
 	for _, l := range slices.Concat(

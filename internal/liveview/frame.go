@@ -75,19 +75,23 @@ func (f frame) lines(width, height int) []line {
 }
 
 func (f frame) title(width int) line {
-	about := "  a simulated shop"
-	if f.snapshot != nil {
-		about += fmt.Sprintf(": %s messages in 7 days", terminal.Count(f.snapshot.Week.Attempted))
-		if width > 96 {
-			about += fmt.Sprintf(", %s of them capped", percent(f.snapshot.Week.Rate()))
-		}
-	}
-	right := clock(f.elapsed)
+	name, right := " capwatch demo ", clock(f.elapsed)
 	if !f.final {
 		right = "Ctrl-C stops  " + right
 	}
-	title := line{{banner, " capwatch demo "}}
-	return append(title, span{normal, terminal.Fit(about, max(0, width-title.width()-len(right)))}, span{faint, right})
+	parts := []string{"  a simulated shop"}
+	if f.snapshot != nil {
+		week := f.snapshot.Week
+		parts = append(parts, ": "+terminal.Count(week.Attempted)+" messages", " in 7 days", ", "+percent(week.Rate())+" capped")
+	}
+	room, about := max(0, width-len(name)-len(right)), ""
+	for _, part := range parts {
+		if len(about+part)+2 > room {
+			break
+		}
+		about += part
+	}
+	return line{{banner, name}, {normal, fmt.Sprintf("%-*s", room, about)}, {faint, right}}
 }
 
 func clock(elapsed time.Duration) string {
@@ -156,6 +160,9 @@ func hintLines(hints []Hint, width int) []line {
 		purposeWidth = max(purposeWidth, runewidth.StringWidth(hint.Purpose)+2)
 	}
 	var lines []line
+	if len(hints) > 0 {
+		lines = append(lines, line{{bold, "Try next"}})
+	}
 	for _, hint := range hints {
 		lines = append(lines, hanging(span{faint, terminal.Fit(hint.Purpose, purposeWidth)}, hint.Command, cyan, width)...)
 	}

@@ -20,8 +20,6 @@ const (
 	lookBack = 30 * time.Minute
 	// enoughForNow is how many of a campaign's latest messages give its present rate.
 	enoughForNow = 120
-	// enoughForTrend keeps a window that has only just opened off the chart.
-	enoughForTrend = 25
 )
 
 // Snapshot is the state of the pipeline at one moment.
@@ -105,14 +103,16 @@ func liveCampaigns(windows []store.CampaignWindow, now time.Time) []Campaign {
 func summarise(windows []store.CampaignWindow) Campaign {
 	c := Campaign{Name: windows[0].Campaign}
 	var whole, latest store.CampaignWindow
-	for _, w := range slices.Backward(windows) {
+	for i, w := range slices.Backward(windows) {
 		addWindow(&whole, w)
+		// A window that has only just opened reads low, since a failure follows its "sent".
+		if i > 0 && i == len(windows)-1 && 2*w.Attempted < windows[i-1].Attempted {
+			continue
+		}
 		if latest.Attempted < enoughForNow {
 			addWindow(&latest, w)
 		}
-		if w.Attempted >= enoughForTrend {
-			c.Trend = append(c.Trend, float64(w.Capped)/float64(w.Attempted))
-		}
+		c.Trend = append(c.Trend, float64(w.Capped)/float64(w.Attempted))
 	}
 	slices.Reverse(c.Trend)
 	c.Messages, c.pace = whole.Attempted, float64(whole.Attempted)/float64(len(windows))

@@ -16,8 +16,12 @@ func campaignTable(campaigns []Campaign, width int) []line {
 	)
 	barWidth := max(0, (width-fixed)*11/20)
 	trendWidth := max(0, width-fixed-barWidth)
+	trendTitle := "EVERY 10 s"
+	if trendWidth < len(trendTitle) {
+		trendTitle = ""
+	}
 	lines := []line{{{faint, terminal.Fit("CAMPAIGN", nameWidth) + fmt.Sprintf(numbers+"%8s  ", "MESSAGES", "USUAL", "CAPPED") +
-		terminal.Fit("", barWidth+2) + runewidth.FillLeft(runewidth.Truncate("EVERY 10 s", trendWidth, ""), trendWidth)}}}
+		terminal.Fit("", barWidth+2) + runewidth.FillLeft(trendTitle, trendWidth)}}}
 	for _, c := range campaigns {
 		name, rate, over, usual := normal, bold, green, "…"
 		if c.High {

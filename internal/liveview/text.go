@@ -65,8 +65,8 @@ func percent(rate float64) string { return fmt.Sprintf("%.0f%%", 100*rate) }
 // bar draws a rate on a track from 0 to 100%. What is over the usual rate has
 // its own style.
 func bar(rate, usual float64, width int, over style) line {
-	filled := int(math.Round(min(rate, 1) * float64(width)))
-	expected := min(filled, int(math.Round(usual*float64(width))))
+	filled := int(math.Ceil(min(rate, 1) * float64(width)))
+	expected := min(filled, int(math.Ceil(usual*float64(width))))
 	return line{
 		{green, strings.Repeat("█", expected)},
 		{over, strings.Repeat("█", filled-expected)},
