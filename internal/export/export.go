@@ -1,0 +1,105 @@
+// Package export writes tables for a spreadsheet or a CRM. No cell becomes a formula.
+package export
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/xuri/excelize/v2"
+)
+
+// Writer writes one table. Nothing is certain to be written before Close.
+type Writer struct {
+	rows interface {
+		row(cells []string) error
+		close() error
+	}
+}
+
+// NewWriter starts a table in the format csv or xlsx.
+func NewWriter(format string, w io.Writer, header []string) (*Writer, error) {
+	var table Writer
+	switch format {
+	case "csv":
+		table.rows = &delimited{to: csv.NewWriter(w)}
+	case "xlsx":
+		file := excelize.NewFile()
+		sheet, err := file.NewStreamWriter(file.GetSheetName(0))
+		if err != nil {
+			return nil, fmt.Errorf("start a workbook: %w", err)
+		}
+		table.rows = &workbook{to: w, file: file, sheet: sheet}
+	default:
+		return nil, fmt.Errorf("cannot write a table as %q; use csv or xlsx", format)
+	}
+	return &table, table.Row(header)
+}
+
+// Row adds a row. It neither keeps nor changes cells.
+func (w *Writer) Row(cells []string) error { return w.rows.row(cells) }
+
+// Close finishes the table. It does not close the destination.
+func (w *Writer) Close() error { return w.rows.close() }
+
+type delimited struct {
+	to    *csv.Writer
+	cells []string
+}
+
+func (d *delimited) row(cells []string) error {
+	d.cells = d.cells[:0]
+	for _, cell := range cells {
+		if isFormula(cell) {
+			cell = "'" + cell
+		}
+		d.cells = append(d.cells, cell)
+	}
+	return d.to.Write(d.cells)
+}
+
+func (d *delimited) close() error {
+	d.to.Flush()
+	return d.to.Error()
+}
+
+// isFormula spares phones and negative numbers, which can call nothing and
+// which a CRM must get unchanged.
+func isFormula(cell string) bool {
+	switch cell = strings.TrimLeft(cell, " \t\r\n"); {
+	case cell == "":
+		return false
+	case cell[0] == '+' || cell[0] == '-':
+		return strings.Trim(cell[1:], "0123456789 ()-.,/%\u00a0\u202f\u2010\u2011\u2013") != ""
+	}
+	return cell[0] == '=' || cell[0] == '@'
+}
+
+// workbook stores every cell as a string, which no spreadsheet evaluates.
+type workbook struct {
+	to    io.Writer
+	file  *excelize.File
+	sheet *excelize.StreamWriter
+	rows  int
+	cells []any
+}
+
+func (b *workbook) row(cells []string) error {
+	if b.rows++; b.rows > excelize.TotalRows {
+		return fmt.Errorf("an xlsx sheet holds at most %d rows; use csv", excelize.TotalRows)
+	}
+	b.cells = b.cells[:0]
+	for _, cell := range cells {
+		b.cells = append(b.cells, cell)
+	}
+	return b.sheet.SetRow(fmt.Sprintf("A%d", b.rows), b.cells)
+}
+
+func (b *workbook) close() error {
+	defer b.file.Close()
+	if err := b.sheet.Flush(); err != nil {
+		return err
+	}
+	return b.file.Write(b.to)
+}
