@@ -18,8 +18,10 @@ import (
 
 const (
 	sniffBytes = 4096
-	// freeExpansion lets a small file of repeated lines compress as well as it likes.
+	// A small file may compress as well as it likes. Pieces are lines and objects:
+	// millions of them fit in a few megabytes, and each may become a reject.
 	freeExpansion = 16 << 20
+	freePieces    = 100_000
 )
 
 // content is an open file with its compression and encoding taken off.
@@ -171,6 +173,7 @@ type gzipReader struct {
 	maxExpansion int64
 	stream       *gzip.Reader
 	count        int64
+	pieces       int
 	fault        string
 }
 
@@ -185,9 +188,12 @@ func (r *gzipReader) Read(p []byte) (n int, err error) {
 		n, err = r.stream.Read(p)
 	}
 	r.count += int64(n)
+	if r.pieces <= freePieces {
+		r.pieces += bytes.Count(p[:n], []byte("\n")) + bytes.Count(p[:n], []byte("{"))
+	}
 	used := r.stored.count - int64(r.packed.Buffered())
 	switch {
-	case r.count > freeExpansion && r.count/r.maxExpansion > used:
+	case (r.count > freeExpansion || r.pieces > freePieces) && r.count/r.maxExpansion > used:
 		return 0, expansionError(r.stored.path, r.maxExpansion)
 	case r.stored.err != nil:
 		return n, r.stored.err

@@ -6,7 +6,11 @@ import (
 	"strings"
 )
 
-const delimiters = ",;\t|"
+const (
+	delimiters = ",;\t|"
+	// maxCells is a spreadsheet's width. The rest of a wider row stays in one cell.
+	maxCells = 16384
+)
 
 // delimitedRows reads CSV and its kin. encoding/csv will not do: it has no
 // limit on a row, and one stray quote either ends it or swallows the rest of the file.
@@ -32,8 +36,10 @@ func (r *delimitedRows) next() (Row, error) {
 	r.cells = r.cells[:0]
 	if line := r.rest()[:end]; bytes.IndexByte(line, '"') < 0 {
 		for text, more := string(toUTF8(bytes.TrimSuffix(line, []byte("\r")))), true; more; {
-			var cell string
-			cell, text, more = strings.Cut(text, string(r.delimiter))
+			cell := text
+			if more = len(r.cells) < maxCells; more {
+				cell, text, more = strings.Cut(text, string(r.delimiter))
+			}
 			r.cells = append(r.cells, cell)
 		}
 	} else if end, fits = r.splitQuoted(end); !fits {
@@ -49,7 +55,7 @@ func (r *delimitedRows) next() (Row, error) {
 func (r *delimitedRows) splitQuoted(end int) (_ int, ok bool) {
 	for at := 0; at <= end; {
 		open := r.skipSpaces(at, end)
-		if open < end && r.rest()[open] == '"' {
+		if open < end && r.rest()[open] == '"' && len(r.cells) < maxCells {
 			closing, lastLineEnd, found := r.closingQuote(open+1, end)
 			if !found {
 				return 0, false
@@ -65,7 +71,10 @@ func (r *delimitedRows) splitQuoted(end int) (_ int, ok bool) {
 				return 0, false // that quote belongs to another row
 			}
 		}
-		cell, _, _ := bytes.Cut(r.rest()[at:end], []byte{r.delimiter})
+		cell := r.rest()[at:end]
+		if len(r.cells) < maxCells {
+			cell, _, _ = bytes.Cut(cell, []byte{r.delimiter})
+		}
 		r.cells = append(r.cells, string(toUTF8(bytes.TrimSuffix(cell, []byte("\r")))))
 		at += len(cell) + 1
 	}

@@ -169,6 +169,13 @@ func TestAGzipBombIsRefusedEarly(t *testing.T) {
 	}
 }
 
+func TestABombOfTinyDocumentsFloodsNobody(t *testing.T) {
+	got := collect(piped(t, gzipped(strings.Repeat("{}\n", 2<<20))).Webhooks())
+	if len(got.bodies) > freePieces || got.fatal == nil || !strings.Contains(got.fatal.Error(), "CAPWATCH_MAX_EXPANSION") {
+		t.Errorf("%d bodies and %v", len(got.bodies), got.fatal)
+	}
+}
+
 func TestADiskFaultEndsTheRun(t *testing.T) {
 	text := strings.Repeat(`{"n":1}`+"\n", 1000) + `{"n":`
 	in, err := Open([]string{"-"}, io.MultiReader(strings.NewReader(text), iotest.ErrReader(errors.New("bad sector"))), configWith(t))

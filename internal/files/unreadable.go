@@ -8,36 +8,32 @@ import (
 // unreadable passes on the current line, and the lines that plainly belong to
 // it if it starts a pretty-printed document.
 func (f *framer) unreadable(at int) (Document, error) {
-	first := f.line
-	if f.arrayLine == first {
+	document := Document{Time: f.logged, Line: f.line}
+	if f.arrayLine == f.line {
 		f.inArray = false // the line's own array is lost with it
 	}
-	end, fits := f.lineEnd(0)
-	opening := bytes.TrimSpace(f.rest()[at:max(at, end)])
-	spread := fits && len(opening) > 0 && opening[0] == '{' && bytes.ContainsAny(opening[len(opening)-1:], "{[,")
+	opening := bytes.TrimSpace(f.lineHead(at + f.limit)[at:])
+	spread := len(opening) > 0 && opening[0] == '{' && bytes.ContainsAny(opening[len(opening)-1:], "{[,")
 	alone := len(opening) == 1
-	refused := !fits
-	for spread && len(f.ahead(end+2)) == end+2 {
-		next, ok := f.lineEnd(end + 1)
-		belongs, last := f.continues(f.rest()[end+1:next], alone)
-		if !belongs {
+	refused := false
+	for belongs := true; belongs; {
+		end, fits := f.lineEnd(0)
+		if refused = refused || !fits || len(document.Body)+end > f.limit; !refused {
+			document.Body = append(append(document.Body, f.rest()[:end]...), '\n')
+		}
+		f.skipLine()
+		if !spread || len(f.ahead(1)) == 0 {
 			break
 		}
-		end, refused, spread = next, refused || !ok, !last
-		if end > f.limit {
-			f.take(end) // nothing will be kept, so nothing need be held
-			end, ok = f.lineEnd(0)
-			spread = spread && ok
-		}
+		var last bool
+		belongs, last = f.continues(f.lineHead(f.limit), alone)
+		spread = !last
 	}
+	f.midLine, f.indent, f.logged = false, 0, time.Time{}
 	if refused {
-		f.take(end)
-		f.skipLine()
-		f.midLine, f.indent, f.logged = false, 0, time.Time{}
-		return Document{}, f.tooLong(f.path, first)
+		return Document{}, f.tooLong(f.path, document.Line)
 	}
-	document := Document{Body: bytes.Clone(bytes.TrimRight(f.rest()[:end], whitespace)), Time: f.logged, Line: first}
-	f.take(end)
+	document.Body = bytes.TrimRight(document.Body, whitespace)
 	return document, nil
 }
 
