@@ -27,7 +27,7 @@ func choosePorts(ports ...*int) error {
 		if err != nil {
 			return err
 		}
-		defer listener.Close() //nolint:gocritic // held until all are chosen
+		defer listener.Close() // held until all are chosen
 	}
 	return nil
 }

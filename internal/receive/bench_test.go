@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,6 +27,7 @@ func benchmarkSigned(b *testing.B, broker ...kfake.Opt) {
 	took := make([]time.Duration, b.N)
 	var next atomic.Int64
 	var callers sync.WaitGroup
+	cpuBefore := processCPU()
 	b.ResetTimer()
 	for range 64 {
 		callers.Go(func() {
@@ -47,4 +49,11 @@ func benchmarkSigned(b *testing.B, broker ...kfake.Opt) {
 	slices.Sort(took)
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "requests/s")
 	b.ReportMetric(took[b.N*99/100].Seconds()*1000, "p99-ms")
+	b.ReportMetric(float64((processCPU()-cpuBefore).Microseconds())/float64(b.N), "cpu-µs/request")
+}
+
+func processCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -14,6 +14,8 @@ import (
 	"capwatch/internal/testenv"
 )
 
+const serverCPU = "SELECT sum(value) FROM system.events WHERE event IN ('UserTimeMicroseconds', 'SystemTimeMicroseconds')"
+
 // BenchmarkIngest times the built ingest from its start until it has committed a
 // backlog of over a million statuses, one to a record. The broker and ClickHouse
 // share the machine, and inserts are synced.
@@ -30,12 +32,14 @@ func BenchmarkIngest(b *testing.B) {
 	}{{"native", testenv.ClickHouse}, {"http", testenv.ClickHouseHTTP}} {
 		b.Run(protocol.name, func(b *testing.B) {
 			var cpu time.Duration
+			var serverMicroseconds int
 			var peakMB float64
 			for b.Loop() {
 				b.StopTimer()
 				topics.Group = fmt.Sprint("bench_", time.Now().UnixNano())
 				dsn := protocol.database(b)
 				openStore(b, dsn)
+				serverMicroseconds -= count(b, dsn, serverCPU)
 				ingest := exec.CommandContext(b.Context(), binary)
 				ingest.Env = append(append(os.Environ(), testenv.KafkaEnv(topics)...), "CAPWATCH_CLICKHOUSE_DSN="+dsn, "CAPWATCH_LOG_LEVEL=warn")
 				ingest.Stderr = os.Stderr
@@ -47,6 +51,7 @@ func BenchmarkIngest(b *testing.B) {
 				awaitDrained(b, topics)
 				b.StopTimer()
 
+				serverMicroseconds += count(b, dsn, serverCPU)
 				peakMB = max(peakMB, peakMemoryMB(ingest.Process.Pid))
 				_ = ingest.Process.Signal(syscall.SIGTERM)
 				if err := ingest.Wait(); err != nil {
@@ -61,6 +66,7 @@ func BenchmarkIngest(b *testing.B) {
 			total := float64(statuses * b.N)
 			b.ReportMetric(total/b.Elapsed().Seconds(), "statuses/s")
 			b.ReportMetric(float64(cpu.Microseconds())/total, "ingest-cpu-µs/status")
+			b.ReportMetric(float64(serverMicroseconds)/total, "clickhouse-cpu-µs/status")
 			if runtime.GOOS == "linux" {
 				b.ReportMetric(peakMB, "ingest-peak-MB")
 			}

@@ -117,7 +117,7 @@ func flushOrAbort(ctx context.Context, batch driver.Batch) error {
 		return err
 	case <-ctx.Done():
 		go func() {
-			<-flushed
+			<-flushed //nolint:errcheck // the caller has already had ctx's error
 			_ = batch.Abort()
 		}()
 		return ctx.Err()
