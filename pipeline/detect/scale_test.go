@@ -1,0 +1,86 @@
+package detect
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"capwatch/pipeline"
+)
+
+var scaleStart = time.Date(2026, 12, 8, 0, 0, 0, 0, time.UTC)
+
+func cellOf(template, campaign string, attempted, capped int64) pipeline.Cell {
+	return pipeline.Cell{
+		Dimensions: pipeline.Dimensions{Account: "a", Number: "n", Template: template, Campaign: campaign, Country: "IN"},
+		Counts:     pipeline.Counts{Attempted: attempted, Failed: capped, Capped: capped},
+	}
+}
+
+// Every hour brings a new campaign, template and segment, and every tenth an incident.
+func TestMemoryStaysBounded(t *testing.T) {
+	d := New(Config{})
+	var sizes []int
+	for h := range 240 * 24 {
+		name, capped := fmt.Sprint(h), int64(100)
+		if h%10 == 0 {
+			capped = 900
+		}
+		now, cell := scaleStart.Add(time.Duration(h)*time.Hour), cellOf(name, name, 1000, capped)
+		cell.Segment = name
+		d.Observe(pipeline.Window{Start: now, Cells: []pipeline.Cell{cell}})
+		d.Judge(now.Add(time.Minute), Feed{Live: true})
+		d.Baselines()
+		if (h+1)%(80*24) == 0 {
+			size := len(d.timeline.frames) + len(d.timeline.spare) + len(d.catalogue.series) + len(d.catalogue.tracks) + len(d.incidents.all)
+			for _, p := range d.history.pools {
+				size += len(p.segments) + len(p.subjects)
+			}
+			sizes = append(sizes, size)
+		}
+	}
+	if sizes[0] == 0 || sizes[2] > sizes[0]+10 {
+		t.Errorf("after 80, 160 and 240 days it holds %v things", sizes)
+	}
+}
+
+// BenchmarkTick has 4,000 campaigns and 1,000 journeys send in every window, one
+// in fifty badly. Each tick adds a window and changes an older one.
+func BenchmarkTick(b *testing.B) {
+	cells := func(late int64) []pipeline.Cell {
+		var cells []pipeline.Cell
+		for i := range 5000 {
+			campaign, capped := fmt.Sprint("campaign", i), int64(2)
+			if i >= 4000 {
+				campaign = pipeline.Unknown
+			}
+			if i%50 == 0 {
+				capped = 18
+			}
+			cells = append(cells, cellOf(fmt.Sprint("template", i), campaign, 20, capped+late))
+		}
+		return cells
+	}
+	versions := [][]pipeline.Cell{cells(0), cells(1)}
+	for _, age := range []time.Duration{time.Minute, 15 * time.Minute, 110 * time.Minute} {
+		b.Run(fmt.Sprint("change ", age, " back"), func(b *testing.B) {
+			d, now := New(Config{}), scaleStart
+			tick := func() []pipeline.Alert {
+				d.Observe(pipeline.Window{Start: now, Cells: versions[0]})
+				now = now.Add(pipeline.WindowLength)
+				return d.Judge(now, Feed{Live: true})
+			}
+			for now.Before(scaleStart.Add(2 * time.Hour)) {
+				tick()
+			}
+			for b.Loop() {
+				d.Observe(pipeline.Window{Start: now.Add(-age), Cells: versions[1]})
+				tick()
+				d.Baselines()
+			}
+			if len(d.incidents.all) < 80 {
+				b.Fatalf("only %d incidents", len(d.incidents.all))
+			}
+		})
+	}
+}
