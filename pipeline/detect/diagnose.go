@@ -142,7 +142,7 @@ func (e *evidence) recategorised(in *incident) (cause, action string) {
 
 func (e *evidence) outage(in *incident, template string) (cause, action string) {
 	code := pipeline.Describe(e.commonestCode())
-	cause = fmt.Sprintf("Error %d (%s): %s. The capped rate looks healthy only because nothing gets through.", code.Code, code.Class, code.Meaning)
+	cause = fmt.Sprintf("Error %d (%s): %s. The capped rate looks healthy only because little gets through.", code.Code, code.Class, code.Meaning)
 	switch code.Class {
 	case pipeline.ClassAuth:
 		return cause, "Renew the sender's access token, and check its permissions."

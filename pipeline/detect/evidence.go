@@ -9,6 +9,7 @@ import (
 )
 
 // A diagnosis reads the newest windows of an incident, within these bounds.
+// The open incidents share the cells, so that many at once do not slow a tick.
 const (
 	evidenceSpan  = hour
 	evidenceCells = 200_000
@@ -74,7 +75,7 @@ func (d *Detector) gather(in *incident) *evidence {
 	last := lead.episodes[len(lead.episodes)-1]
 	from, _ := d.timeline.search(max(last.since, last.lastBad-evidenceSpan))
 	to, _ := d.timeline.search(last.lastBad)
-	read := 0
+	budget := evidenceCells / max(1, d.incidents.countOpen())
 	for _, f := range slices.Backward(d.timeline.frames[from:to]) {
 		for i := range f.cells {
 			if c := &f.cells[i]; c.attempted > 0 && c.Account == in.account {
@@ -82,7 +83,7 @@ func (d *Detector) gather(in *incident) *evidence {
 				e.addOwn(c, lead.track)
 			}
 		}
-		if read += len(f.cells); read > evidenceCells {
+		if budget -= len(f.cells); budget < 0 && e.whole.n > 0 {
 			break
 		}
 	}

@@ -64,17 +64,21 @@ func (d *Detector) watchFeed(clock int64, feed Feed) {
 	w.unanswered = d.timeline.unanswered(clock - statusWait)
 	lag := int64(max(feed.WebhooksLag, feed.SendsLag) / time.Second)
 
+	// Patience is for starting an alert. One that is firing goes on at any sign of trouble.
+	firing := slices.ContainsFunc(d.incidents.all, func(in *incident) bool {
+		return in.lead.Rule == pipeline.RulePipelineBlind && in.told.State == pipeline.StateFiring
+	})
 	reason, since := sighted, clock
 	switch {
-	case feed.StoreDown && clock >= w.storeDownSince+storePatience:
+	case feed.StoreDown && (firing || clock >= w.storeDownSince+storePatience):
 		reason, since = storeDown, w.storeDownSince
-	case feed.LagUnknown && clock >= w.lagUnknownSince+farBehind:
+	case feed.LagUnknown && (firing || clock >= w.lagUnknownSince+farBehind):
 		reason, since = brokerDown, w.lagUnknownSince
 	case feed.WebhooksLag >= farBehind*time.Second:
 		reason, since = webhooksBehind, clock-lag
 	case lag >= farBehind:
 		reason, since = sendsBehind, clock-lag
-	case w.unanswered.awaiting > 0 && (w.track.alarm.lastBad > clock-statusWait || w.unanswered.newest > clock-statusWait-quietTime):
+	case w.unanswered.awaiting > 0 && (firing || w.unanswered.newest > clock-statusWait-quietTime):
 		reason, since = noStatuses, w.unanswered.oldest
 	}
 

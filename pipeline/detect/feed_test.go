@@ -1,6 +1,7 @@
 package detect_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -54,14 +55,17 @@ func TestBlipsAndQuietNightsAreNoIncident(t *testing.T) {
 	expect(t, a.run(nil, 10*time.Hour).updates)
 }
 
-func TestARestartWhileBlindDoesNotPageAgain(t *testing.T) {
-	a := start(newTraffic(), 0)
-	a.feed.WebhooksLag = time.Hour
-	a.run(nil, time.Hour)
-	restarted := start(newTraffic(), 61*time.Minute, a.stored...)
-	restarted.feed = a.feed
-	expect(t, restarted.run(nil, 2*time.Hour).news)
-	expect(t, restarted.stored, blind)
+func TestARestartWhileBlindChangesNothing(t *testing.T) {
+	for _, feed := range []detect.Feed{{Live: true, WebhooksLag: time.Hour}, {Live: true, LagUnknown: true}} {
+		a := start(newTraffic(), 0)
+		a.feed = feed
+		restarted := start(newTraffic(), 61*time.Minute, a.run(nil, time.Hour).stored...)
+		restarted.feed = feed
+		expect(t, restarted.run(nil, 2*time.Hour).stored, blind)
+		if slices.ContainsFunc(restarted.updates, func(a pipeline.Alert) bool { return a.State != pipeline.StateFiring }) {
+			t.Errorf("with %+v, the restart looked like a recovery", feed)
+		}
+	}
 }
 
 func TestSendsWithoutStatuses(t *testing.T) {

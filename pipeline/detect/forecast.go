@@ -4,7 +4,7 @@ import "math"
 
 // How far things usually differ, as standard deviations in log-odds. A pool
 // whose forecasts miss by more than these imply widens its margins; see noise.
-var (
+const (
 	segmentSD     = 1.0  // a segment from its pool
 	subjectSD     = 0.3  // a template from its pool
 	interactionSD = 0.1  // one segment of a template from the others
@@ -15,23 +15,24 @@ var (
 
 // A tolerated rate is above the expected one by a margin, in log-odds: a fixed
 // part, and a part that grows with the forecast's standard deviation.
-var (
-	campaignMargin = 0.5
-	journeyMargin  = 0.45
-	marginPerSD    = 1.7
-	leastRise      = 0.04
+const (
+	campaignMargin = 0.35
+	journeyMargin  = 0.33
+	marginPerSD    = 2.4
+	leastRise      = 0.03
 	highestLimit   = 0.95
 	// A warning takes this share of the margin.
-	mildShare  = 0.55
-	leastMild  = 0.5
-	widestMood = 0.5
+	mildShare     = 0.55
+	leastMild     = 0.5
+	leastMildRise = 0.04
+	widestMood    = 0.5
 )
 
 // Where history says too little, the limits are wide.
-var (
+const (
 	warmSamples      = 3
 	leastInformation = 4.0 // the inverse of a variance in log-odds
-	unfamiliarMargin = 2.0
+	unfamiliarMargin = 1.6
 	unfamiliarLeast  = 0.45 // the limit, however low the account's other traffic runs
 	coldLimit        = 0.68 // the limit with no history at all
 	coldMild         = 0.40
@@ -83,7 +84,7 @@ func (h *history) forecast(l *lane, now int64) forecast {
 	}
 	margin = (margin + marginPerSD*f.sd) * p.noise(now) * h.leniency
 	f.tolerated = min(highestLimit, max(shift(f.expected, margin), f.expected+leastRise*h.leniency))
-	f.mild = max(shift(f.expected, max(mildShare*margin, leastMild*h.leniency)), f.expected+leastRise*h.leniency)
+	f.mild = max(shift(f.expected, max(mildShare*margin, leastMild*h.leniency)), f.expected+leastMildRise*h.leniency)
 	return f
 }
 
@@ -141,12 +142,15 @@ func (p *pool) subjectRate(s *subject, segment string, rate float64, now int64) 
 	return usual, variance
 }
 
-var typicalMiss, priorMisses, leastNoise = 0.75, 20.0, 0.95
-
 // noise is how much worse the pool's forecasts have been than the standard deviations imply.
 func (p *pool) noise(now int64) float64 {
+	const (
+		typicalMiss           = 0.75 // in standard deviations, when they are right
+		priorMisses           = 20
+		leastNoise, mostNoise = 0.95, 2
+	)
 	misses := p.misses.asOf(now, halfLife)
-	return min(2, max(leastNoise, (misses.x/typicalMiss+priorMisses)/(misses.n+priorMisses)))
+	return min(mostNoise, max(leastNoise, (misses.x/typicalMiss+priorMisses)/(misses.n+priorMisses)))
 }
 
 // effect is the mood in log-odds. It is bounded, so that a slow account-wide rise still pages.

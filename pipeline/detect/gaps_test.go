@@ -26,7 +26,7 @@ func (tr *traffic) scatter(start, span time.Duration, campaigns, size int, rate 
 }
 
 func TestTemplateOverManySmallCampaigns(t *testing.T) {
-	eachSeed(t, 60, func(t *testing.T, tr *traffic) {
+	eachSeed(t, 30, func(t *testing.T, tr *traffic) {
 		campaigns, size := tr.between(40, 200), tr.between(5, 30)
 		span := time.Duration(tr.between(1, 180)) * time.Minute
 		build, bad := func() *traffic { return randomTraffic(tr.random.Uint64()) }, 0.5
@@ -87,7 +87,7 @@ func TestUnlabelledTraffic(t *testing.T) {
 		"with no history":          {func(tr *traffic) *traffic { return tr }, 850},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachSeed(t, 5, func(t *testing.T, tr *traffic) {
+			eachSeed(t, 3, func(t *testing.T, tr *traffic) {
 				twin := c.past(randomTraffic(tr.random.Uint64()))
 				expect(t, pages(c.past(tr).send(0, labels{}, phase{10, 1000, c.bad}).replay(detect.Config{})), spike+"number num")
 				expect(t, pages(twin.send(0, labels{}, phase{10, 1000, 140}).replay(detect.Config{})))

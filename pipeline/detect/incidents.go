@@ -26,8 +26,8 @@ func (is *incidents) take(s signal) {
 	if in == nil {
 		if in = is.warningOf(&s); in != nil {
 			in.escalate(&s)
-		} else {
-			in = is.open(&s)
+		} else if in = is.open(&s); in == nil {
+			return
 		}
 	}
 	takeover := in.yieldsTo(&s)
@@ -63,29 +63,28 @@ func (is *incidents) warningOf(s *signal) *incident {
 	return nil
 }
 
+// open starts an incident, under an id that another aggregator will derive too.
+// It returns nil for a rediscovered warning that is known to have escalated.
 func (is *incidents) open(s *signal) *incident {
-	lead := &member{Affected: s.subject()}
-	in := &incident{
-		id: is.newID(s), account: s.track.account, severity: s.severity,
-		lead: lead, members: []*member{lead}, since: s.since, openedAt: s.openedAt + judgeDelay,
-	}
-	is.all = append(is.all, in)
-	return in
-}
-
-// newID derives an id that another aggregator will derive too. A long run's
-// start may lie before the history that was loaded, so the day stands in for
-// it. Finer times tell a second incident from the first.
-func (is *incidents) newID(s *signal) string {
+	// A long run's start may lie before the history that was loaded, so the day stands in for it.
 	anchor := s.runStart
 	if s.long || s.track.lanes == nil {
 		anchor = floor(s.openedAt, day)
 	}
 	id := s.id(anchor, 0)
 	for attempt := 1; is.byID(id) != nil; attempt++ {
-		id = s.id(floor(s.openedAt, hour), attempt)
+		if holder := is.byID(id); s.severity == pipeline.SeverityWarning && holder.severity == pipeline.SeverityCritical && holder.since >= s.since {
+			return nil
+		}
+		id = s.id(floor(s.openedAt, hour), attempt) // a second incident of the run or the day
 	}
-	return id
+	lead := &member{Affected: s.subject()}
+	in := &incident{
+		id: id, account: s.track.account, severity: s.severity,
+		lead: lead, members: []*member{lead}, since: s.since, openedAt: s.openedAt + judgeDelay,
+	}
+	is.all = append(is.all, in)
+	return in
 }
 
 func (s *signal) id(anchor int64, attempt int) string {
@@ -99,6 +98,16 @@ func (is *incidents) byID(id string) *incident {
 		return is.all[i]
 	}
 	return nil
+}
+
+func (is *incidents) countOpen() int {
+	open := 0
+	for _, in := range is.all {
+		if in.resolvedAt == 0 {
+			open++
+		}
+	}
+	return open
 }
 
 // resolve closes the incidents that have been quiet up to now. One that is
@@ -131,7 +140,8 @@ func (is *incidents) restore(alert pipeline.Alert) {
 	}
 	escalated := alert.Severity == pipeline.SeverityCritical && known.severity == pipeline.SeverityWarning
 	raised := alert.Severity == known.severity && !alert.Historical && (known.told.ID == "" || known.told.Historical)
-	if escalated || raised {
+	onlyTheirs := alert.LastBadAt.Unix() > known.lastBad && !slices.ContainsFunc(known.members, func(m *member) bool { return m.track != nil })
+	if escalated || raised || onlyTheirs {
 		*known = *restored(alert)
 	}
 }

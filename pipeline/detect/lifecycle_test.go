@@ -87,6 +87,13 @@ func TestOldIncidentsAreNotRaisedAgain(t *testing.T) {
 	}
 }
 
+func TestTheWarningBeforeAnOldPageIsNotRaisedAgain(t *testing.T) {
+	tr := usual(35).send(0, offer("sale"), phase{90, 1000, 520}, phase{5, 1000, 800})
+	stored := start(tr, 0).run(tr, 3*time.Hour).stored
+	expect(t, stored, spike+"campaign sale")
+	expect(t, start(tr, day, stored...).run(nil, day+time.Minute).updates)
+}
+
 func TestOnlyRecentIncidentsPageAfterAnImport(t *testing.T) {
 	for now, pagesWanted := range map[time.Duration]int{5 * time.Minute: 1, 35 * time.Minute: 1, 45 * time.Minute: 0, 3 * day: 0} {
 		a := start(badSale(), now)

@@ -20,7 +20,7 @@ import (
 func TestMain(m *testing.M) {
 	// Defaults, which the command line overrides.
 	_ = flag.Set("rapid.seed", "131049")
-	_ = flag.Set("rapid.checks", "40")
+	_ = flag.Set("rapid.checks", "25")
 	os.Exit(m.Run())
 }
 

@@ -62,24 +62,24 @@ func BenchmarkTick(b *testing.B) {
 		return cells
 	}
 	versions := [][]pipeline.Cell{cells(0), cells(1)}
+	d, now := New(Config{}), scaleStart
+	observe := func() {
+		d.Observe(pipeline.Window{Start: now, Cells: versions[0]})
+		now = now.Add(pipeline.WindowLength)
+	}
+	for now.Before(scaleStart.Add(2 * time.Hour)) {
+		observe()
+	}
+	if alerts := d.Judge(now, Feed{Live: true}); len(alerts) < 80 {
+		b.Fatalf("only %d alerts", len(alerts))
+	}
 	for _, age := range []time.Duration{time.Minute, 15 * time.Minute, 110 * time.Minute} {
 		b.Run(fmt.Sprint("change ", age, " back"), func(b *testing.B) {
-			d, now := New(Config{}), scaleStart
-			tick := func() []pipeline.Alert {
-				d.Observe(pipeline.Window{Start: now, Cells: versions[0]})
-				now = now.Add(pipeline.WindowLength)
-				return d.Judge(now, Feed{Live: true})
-			}
-			for now.Before(scaleStart.Add(2 * time.Hour)) {
-				tick()
-			}
 			for b.Loop() {
 				d.Observe(pipeline.Window{Start: now.Add(-age), Cells: versions[1]})
-				tick()
+				observe()
+				d.Judge(now, Feed{Live: true})
 				d.Baselines()
-			}
-			if len(d.incidents.all) < 80 {
-				b.Fatalf("only %d incidents", len(d.incidents.all))
 			}
 		})
 	}

@@ -7,20 +7,21 @@ import (
 )
 
 // The evidence that the spike rule needs, in capped messages above the tolerated rate.
-var (
-	campaignExcess = 10.0
-	journeyExcess  = 10.0
+const (
+	campaignExcess = 12.0
+	journeyExcess  = 14.0
 	// A warning needs more, so that a real incident pages before it warns.
 	warningExcess = 30.0
 )
 
 // A run's turn for the worse is measured against its own earlier rate.
-var (
+const (
 	turnMessages = 50.0 // the least that make an earlier rate
-	turnMargin   = 0.7  // in log-odds
+	turnMargin   = 0.65 // in log-odds
 	turnRise     = 0.05
-	// With no history the earlier rate is the only guide, and lists are often
-	// sorted with the best customers first.
+	// Without segments, a list sorted with the best customers first looks like a turn.
+	unsegmentedTurnMargin = 1.3
+	// With no history, the earlier rate is the only guide, so that risk is taken.
 	blindTurnMargin = 0.8
 	blindTurnRise   = 0.15
 )
@@ -124,11 +125,13 @@ func (l *lane) turnLimit(leniency float64) (float64, bool) {
 	}
 	margin, rise, least := blindTurnMargin, blindTurnRise, 0.0
 	if l.forecast.familiar {
-		// Without segments, a list's order looks like a turn, and history is the safer guide.
-		if l.track.kind != kindCampaign || l.track.long() || l.segment == pipeline.Unknown {
+		if l.track.kind != kindCampaign || l.track.long() {
 			return 0, false
 		}
 		margin, rise, least = turnMargin, turnRise, l.forecast.mild
+		if l.segment == pipeline.Unknown {
+			margin = unsegmentedTurnMargin
+		}
 	}
 	earlier := (l.calm.x + 0.5) / (l.calm.n + 1)
 	doubt := 1 / math.Sqrt(l.calm.n*spread(earlier))

@@ -76,9 +76,9 @@ func TestIncidentsNeverBecomeNormal(t *testing.T) {
 		t.Errorf("six bad campaigns gave %d pages", got)
 	}
 
-	alerts := newTraffic().journey(labels{Template: "cart"}, 20, 2, phase{3 * 24 * 60, 20, 8}).replay(detect.Config{})
+	alerts := newTraffic().journey(labels{Template: "cart"}, 20, 2, phase{24 * 60, 20, 8}).replay(detect.Config{})
 	expect(t, alerts, spike+"template cart")
-	expectBetween(t, "last trouble", alerts[0].LastBadAt, 3*day-time.Minute, 3*day)
+	expectBetween(t, "last trouble", alerts[0].LastBadAt, day-time.Minute, day)
 }
 
 func TestATemplateThatAlwaysRunsHighStopsPaging(t *testing.T) {

@@ -101,9 +101,13 @@ func (tr *traffic) history(l labels, percent int) *traffic {
 	return tr
 }
 
-// journey is a week at n and x a minute, followed by phases.
+// journey is a week at n and x a minute, followed by phases. To keep the tests
+// quick, the week's messages come in one window every ten minutes.
 func (tr *traffic) journey(l labels, n, x int, phases ...phase) *traffic {
-	return tr.send(-week, l, append([]phase{{7 * 24 * 60, n, x}}, phases...)...)
+	for start := -week; start < 0; start += 10 * time.Minute {
+		tr.add(start, l, 10*n, 10*x)
+	}
+	return tr.send(0, l, phases...)
 }
 
 func (tr *traffic) window(start int64) pipeline.Window {
