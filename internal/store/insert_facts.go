@@ -14,7 +14,7 @@ import (
 
 // factsPerChunk is how many facts are sent at a time, so that the driver reuses
 // small buffers. The server joins the chunks into one part.
-const factsPerChunk = 2048
+const factsPerChunk = 8192
 
 // factColumn appends one field of some facts to a column of the insert.
 type factColumn struct {
@@ -23,12 +23,13 @@ type factColumn struct {
 }
 
 func field[T any](name, wireType string, of func(*pipeline.Fact) T) factColumn {
-	values := make([]T, factsPerChunk)
+	var values []T
 	return factColumn{clickhouse.ColumnNameAndType{Name: name, Type: wireType}, func(column driver.BatchColumn, facts []pipeline.Fact) error {
+		values = slices.Grow(values[:0], len(facts))[:len(facts)]
 		for i := range facts {
 			values[i] = of(&facts[i])
 		}
-		return column.Append(values[:len(facts)])
+		return column.Append(values)
 	}}
 }
 
