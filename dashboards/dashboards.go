@@ -1,0 +1,118 @@
+// Package dashboards builds capwatch's Grafana dashboards and alert rules.
+package dashboards
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"capwatch/pipeline"
+)
+
+// Options fit the files to one Grafana. An empty field takes its default.
+type Options struct {
+	Datasource string // the ClickHouse datasource's uid; "capwatch"
+	Database   string // "capwatch"
+	Folder     string // the title of the folder for dashboards and rules; "capwatch"
+	RunbookURL string // where people can read docs/runbook.md; that path
+}
+
+// Files returns the contents of each provisioning file by its slash-separated
+// path. The same options always give the same bytes.
+func Files(options Options) (map[string][]byte, error) {
+	site, err := options.complete()
+	if err != nil {
+		return nil, err
+	}
+	rules, err := site.ruleFile()
+	if err != nil {
+		return nil, fmt.Errorf("build the alert rules: %w", err)
+	}
+	// Routing has its own folder, because a policy file replaces Grafana's whole policy tree.
+	documents := map[string]any{
+		"alerting/rules.json":        rules,
+		"routing/contact-point.json": contactPointFile(),
+		"routing/policy.json":        policyFile(),
+	}
+	for _, page := range pages() {
+		if documents[path.Join("dashboards", site.Folder, page.name+".json")], err = site.dashboard(page); err != nil {
+			return nil, fmt.Errorf("build the %s dashboard: %w", page.name, err)
+		}
+	}
+	files := map[string][]byte{}
+	for name, document := range documents {
+		if files[name], err = encode(document); err != nil {
+			return nil, fmt.Errorf("encode %s: %w", name, err)
+		}
+	}
+	return files, nil
+}
+
+func pages() []page {
+	return []page{overviewPage(), campaignPage(), templatesPage(), audiencePage(), numbersPage(), pipelinePage()}
+}
+
+// Grafana expands $ in its files and {{ in annotations, so no option may hold them.
+var (
+	validUID      = regexp.MustCompile(`^[\w-]{1,40}$`)
+	validDatabase = regexp.MustCompile(`^[\pL\pN_.-]+$`)
+	validFolder   = regexp.MustCompile(`^[^./\\$\pC][^/\\$\pC]{0,99}$`)
+	validRunbook  = regexp.MustCompile(`^[^\s{}#]+$`)
+	plainName     = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+)
+
+func (o Options) complete() (Options, error) {
+	o = Options{
+		Datasource: cmp.Or(o.Datasource, "capwatch"),
+		Database:   cmp.Or(o.Database, "capwatch"),
+		Folder:     cmp.Or(o.Folder, "capwatch"),
+		RunbookURL: cmp.Or(o.RunbookURL, "docs/runbook.md"),
+	}
+	for _, option := range []struct {
+		flag, value string
+		valid       *regexp.Regexp
+		fix         string
+	}{
+		{"--datasource", o.Datasource, validUID, "give the datasource's uid: up to 40 letters, digits, - and _"},
+		{"--database", o.Database, validDatabase, "give a name made of letters, digits, _, . and -"},
+		{"--folder", o.Folder, validFolder, `give a title of up to 100 characters without /, \, $ or a leading dot`},
+		{"--runbook-url", o.RunbookURL, validRunbook, "give an address without spaces, braces or #"},
+	} {
+		if !option.valid.MatchString(option.value) {
+			return o, &pipeline.SettingError{Name: option.flag, Problem: fmt.Sprintf("%q cannot be used", option.value), Fix: option.fix}
+		}
+	}
+	return o, nil
+}
+
+// qualify puts the database's name where a query says "db.".
+func (o Options) qualify(sql string) string {
+	name := o.Database
+	if !plainName.MatchString(name) {
+		name = "`" + name + "`"
+	}
+	return strings.TrimSpace(strings.ReplaceAll(sql, " db.", " "+name+"."))
+}
+
+// encode goes through a generic value to undo the SDK's escaping of < and >,
+// which would make the SQL unreadable in a diff.
+func encode(document any) ([]byte, error) {
+	compact, err := json.Marshal(document)
+	if err != nil {
+		return nil, err
+	}
+	var generic any
+	if err := json.Unmarshal(compact, &generic); err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err = encoder.Encode(generic)
+	return out.Bytes(), err
+}

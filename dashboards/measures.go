@@ -1,0 +1,72 @@
+package dashboards
+
+import (
+	"fmt"
+	"strings"
+
+	"capwatch/schema"
+)
+
+// What panels compute from a group of rows.
+
+// volumeFloor is the fewest messages that a ratio is shown for. At a true rate
+// of 22%, ten messages read 40% or more one time in six.
+const volumeFloor = 30
+
+var floorNote = fmt.Sprintf(" Blank under %d messages.", volumeFloor)
+
+func floored(ratio, volume string) string {
+	return fmt.Sprintf("if(%s >= %d, %s, NULL)", volume, volumeFloor, ratio)
+}
+
+func share(part, whole string) string { return floored(part+" / "+whole, whole) }
+
+// rateWhere is the schema's rate, of the rows that meet a condition.
+func rateWhere(condition string) string {
+	only := strings.NewReplacer("sum(capped)", "sumIf(capped, "+condition+")", "sum(attempted)", "sumIf(attempted, "+condition+")")
+	return only.Replace(rate)
+}
+
+const (
+	// Marketing to US numbers always fails, so the detector has no baseline for it.
+	outsideUS = "country != 'US'"
+	// The detector, too, takes an unknown category for marketing.
+	isMarketing = "category NOT IN ('utility', 'authentication', 'service')"
+	// A message is labelled when an alert could name its campaign or template.
+	isLabelled = "(template != '(unknown)' OR campaign != '(unknown)')"
+)
+
+var (
+	rate          = floored(schema.Rate, "sum(attempted)")
+	rateOutsideUS = rateWhere(outsideUS)
+	readRate      = share("sum(read)", "sum(delivered)")
+	labelledShare = share("sumIf(attempted, "+isLabelled+")", "sum(attempted)")
+)
+
+// These need "judged".
+const (
+	judgedMessages  = "sum(attempted * has_baseline)"
+	judgedCapped    = "sum(capped * has_baseline)"
+	expectedCapped  = "sum(attempted * expected)"
+	toleratedCapped = "sum(attempted * tolerated)"
+	// An expectation stands beside a rate only when both are about the same messages.
+	comparable = judgedMessages + " >= 0.95 * sumIf(attempted, " + outsideUS + ")"
+)
+
+func whenJudged(value string) string {
+	return fmt.Sprintf("if(%s >= %d AND %s, %s, NULL)", judgedMessages, volumeFloor, comparable, value)
+}
+
+var (
+	expectedRate  = whenJudged(expectedCapped + " / " + judgedMessages)
+	toleratedRate = whenJudged(toleratedCapped + " / " + judgedMessages)
+	excess        = floored("round(greatest("+judgedCapped+" - "+expectedCapped+", 0))", judgedMessages)
+
+	// verdict is 2 above the tolerated rate, 1 above halfway to it, and else 0.
+	verdict = floored(clearlyOver(toleratedCapped)+" + "+clearlyOver("("+expectedCapped+" + "+toleratedCapped+") / 2"), judgedMessages)
+)
+
+// clearlyOver allows two standard deviations, so that chance colours few rows.
+func clearlyOver(limit string) string {
+	return fmt.Sprintf("(%s > %s + 2 * sqrt(%[2]s * (1 - %[2]s / %s)))", judgedCapped, limit, judgedMessages)
+}
