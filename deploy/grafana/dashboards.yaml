@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: capwatch
+    type: file
+    options:
+      path: /etc/grafana/capwatch
+      foldersFromFilesStructure: true
