@@ -1,0 +1,118 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"capwatch/internal/settings"
+	"capwatch/internal/store"
+	"capwatch/internal/terminal"
+)
+
+// The same limits as on the Overview and Pipeline dashboards.
+const (
+	longestSilence = 2 * time.Minute
+	longestDelay   = 5 * time.Minute
+	leastLabelled  = 0.9
+)
+
+func checkClickHouse(ctx context.Context, environment map[string]string) []Check {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	unreachable := func(err error) []Check {
+		return skipping([]Check{broken("clickhouse", err, "start ClickHouse, or correct CAPWATCH_CLICKHOUSE_DSN")},
+			"grants", "schema", "heartbeat", "labels", "rejects")
+	}
+	config, err := settings.From[store.Config](environment)
+	if err != nil {
+		return unreachable(err)
+	}
+	db, err := store.New(config)
+	if err != nil {
+		return unreachable(err)
+	}
+	defer db.Close()
+	version, database, err := db.Server(ctx)
+	if err != nil {
+		return unreachable(err)
+	}
+
+	checks := []Check{passed("clickhouse", "version "+version+", database "+database), checkGrants(ctx, db, database), checkSchema(ctx, db)}
+	if checks[2].Status == Failed {
+		return skipping(checks, "heartbeat", "labels", "rejects")
+	}
+	checks = append(checks, checkHeartbeat(ctx, db))
+	day, err := db.LastDay(ctx)
+	if err != nil {
+		return skipping(append(checks, broken("labels", err, grantSelect)), "rejects")
+	}
+	return append(checks, checkLabels(day), checkRejects(day))
+}
+
+const grantSelect = "grant the user SELECT on the database"
+
+func checkGrants(ctx context.Context, db *store.Store, database string) Check {
+	missing, err := db.MissingGrants(ctx)
+	switch list := strings.Join(missing, ", "); {
+	case err != nil:
+		return warned("grants", brief(err), "compare SHOW GRANTS with deploy/clickhouse/users.xml")
+	case len(missing) > 0:
+		return failed("grants", "the user lacks "+list, fmt.Sprintf("GRANT %s ON %s.* to the user of CAPWATCH_CLICKHOUSE_DSN", list, database))
+	}
+	return passed("grants", "the user may read, write and migrate")
+}
+
+func checkSchema(ctx context.Context, db *store.Store) Check {
+	stored, known, err := db.SchemaVersions(ctx)
+	mismatch := fmt.Sprintf("the database has version %d and this capwatch has %d", stored, known)
+	switch {
+	case err != nil:
+		return broken("schema", err, grantSelect)
+	case stored < known:
+		return failed("schema", mismatch, "start this version's ingest or aggregate, which migrate it")
+	case stored > known:
+		return failed("schema", mismatch, "upgrade capwatch")
+	}
+	return passed("schema", fmt.Sprintf("version %d", stored))
+}
+
+func checkHeartbeat(ctx context.Context, db *store.Store) Check {
+	const name = "heartbeat"
+	pulse, err := db.Pulse(ctx)
+	switch {
+	case err != nil:
+		return broken(name, err, grantSelect)
+	case pulse == nil:
+		return failed(name, "aggregate has not run on this database", "start aggregate, with the same CAPWATCH_CLICKHOUSE_DSN")
+	case pulse.Age > longestSilence:
+		return failed(name, fmt.Sprintf("aggregate last ran %s ago", pulse.Age), "start aggregate, or read its log")
+	case pulse.IngestDelay > longestDelay:
+		return failed(name, fmt.Sprintf("aggregate runs, and has seen records wait %s for ingest", pulse.IngestDelay),
+			"read ingest's log, or run more ingest processes")
+	case pulse.Undelivered > 0:
+		return warned(name, "aggregate runs, and owes "+terminal.Plural(int(pulse.Undelivered), "notification"),
+			"check CAPWATCH_ALERT_WEBHOOK_URL and CAPWATCH_ALERTMANAGER_URL; aggregate's log names the one that fails")
+	}
+	return passed(name, fmt.Sprintf("aggregate ran %s ago", pulse.Age))
+}
+
+func checkLabels(day store.LastDay) Check {
+	detail := fmt.Sprintf("%s of the last day's %s name a template or campaign",
+		terminal.Percent(day.Labelled, day.Attempted), terminal.Plural(day.Attempted, "message"))
+	switch {
+	case day.Attempted == 0:
+		return warned("labels", "no messages in the last day", "point Meta's webhook at receive, or produce its bodies to the webhooks topic")
+	case float64(day.Labelled) < leastLabelled*float64(day.Attempted):
+		return warned("labels", detail, "send labels in biz_opaque_callback_data or in send records; see docs/senders.md")
+	}
+	return passed("labels", detail)
+}
+
+func checkRejects(day store.LastDay) Check {
+	if day.Rejected > 0 {
+		return warned("rejects", terminal.Plural(day.Rejected, "record")+" could not be read in the last day", "see why with `capwatch rejects`")
+	}
+	return passed("rejects", "none in the last day")
+}

@@ -1,0 +1,97 @@
+// Package doctor checks a running installation, hop by hop, and names each fix.
+// It changes nothing.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"capwatch/pipeline"
+)
+
+// Status is how a check came out.
+type Status string
+
+// Only Failed makes the installation unhealthy.
+const (
+	Passed  Status = "ok"
+	Warned  Status = "warn"
+	Failed  Status = "fail"
+	Skipped Status = "skip"
+)
+
+// Check is one finding.
+type Check struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix"`
+}
+
+// Report is every finding, in the order in which data flows.
+type Report struct {
+	Healthy bool    `json:"healthy"`
+	Checks  []Check `json:"checks"`
+}
+
+// patience bounds the checks of Kafka and of ClickHouse.
+const patience = time.Minute
+
+// Run checks what the environment's CAPWATCH_ settings name. It reads them
+// itself, so that a wrong one is a finding and the other checks still run.
+func Run(ctx context.Context, environment map[string]string) Report {
+	var parts [3][]Check
+	var wait sync.WaitGroup
+	for i, part := range []func(context.Context, map[string]string) []Check{checkKafka, checkClickHouse, checkGrafana} {
+		wait.Go(func() { parts[i] = part(ctx, environment) })
+	}
+	wait.Wait()
+	report := Report{Checks: slices.Concat(parts[:]...)}
+	report.Healthy = report.Count(Failed) == 0
+	return report
+}
+
+// Count returns how many checks came out one way.
+func (r Report) Count(status Status) (n int) {
+	for _, check := range r.Checks {
+		if check.Status == status {
+			n++
+		}
+	}
+	return n
+}
+
+func passed(name, detail string) Check      { return Check{name, Passed, detail, ""} }
+func warned(name, detail, fix string) Check { return Check{name, Warned, detail, fix} }
+func failed(name, detail, fix string) Check { return Check{name, Failed, detail, fix} }
+
+// broken reports an error, with its own fix if it has one.
+func broken(name string, err error, fix string) Check {
+	if wrong, ok := errors.AsType[*pipeline.SettingError](err); ok {
+		return failed(name, wrong.Name+": "+wrong.Problem, wrong.Fix)
+	}
+	return failed(name, brief(err), fix)
+}
+
+// brief shortens ClickHouse's errors, which repeat the whole query.
+func brief(err error) string {
+	const longest = 240
+	text := []rune(strings.Join(strings.Fields(err.Error()), " "))
+	if len(text) > longest {
+		return string(text[:longest]) + "…"
+	}
+	return string(text)
+}
+
+// skipping ends a part at a check that the named ones depend on.
+func skipping(checks []Check, names ...string) []Check {
+	reason := "needs " + checks[len(checks)-1].Name
+	for _, name := range names {
+		checks = append(checks, Check{name, Skipped, reason, ""})
+	}
+	return checks
+}
