@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"capwatch/internal/alerting"
+	"capwatch/internal/doctor"
 	"capwatch/internal/embedded"
 	"capwatch/internal/kafka"
+	"capwatch/internal/meta"
 	"capwatch/internal/notify"
 	"capwatch/internal/service"
 	"capwatch/internal/services"
@@ -18,13 +20,11 @@ import (
 	"capwatch/pipeline/aggregate"
 )
 
-const settingsPreamble = `# Settings
-
-Every setting is an environment variable. ` + "`serve`, `demo` and `replay`" + ` read those of the services that they run,
-and ignore the addresses of outside engines. Durations take a unit: ` + "`500ms`, `10s`, `2h` or `90d`" + `.
-
-` + "`capwatch settings`" + ` prints this page from the code.
-`
+const settingsPreamble = "# Settings\n\n" +
+	"Every setting is an environment variable. Durations take a unit: `500ms`, `10s`, `2h` or `90d`.\n" +
+	"`capwatch settings` prints this page from the code.\n\n" +
+	"`serve`, `demo` and `replay` read the settings of the services that they run, but always use their own engines.\n" +
+	"`serve` and `engines` write those engines' addresses to `DIR/env`, with `CAPWATCH_CLICKHOUSE_HTTP_URL` for your own tools.\n"
 
 type settingsCommand struct {
 	Format string `enum:"text,json" default:"text" help:"text (Markdown) or json."`
@@ -54,6 +54,8 @@ func settingsGroups() (groups []settingsGroup) {
 	add("The receiver", services.ReceiveConfig{})
 	add("Counting and retention (aggregate)", aggregate.Policy{})
 	add("Alerts (aggregate)", alerting.Config{}, notify.Config{})
+	add("`templates sync`", meta.Config{})
+	add("`doctor`", doctor.GrafanaConfig{})
 	add("Embedded engines", embedded.Config{})
 	return groups
 }
