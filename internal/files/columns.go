@@ -32,6 +32,10 @@ const (
 	Campaign
 	Segment
 	Journey
+	Text // of a template
+	ConvertedAt
+	Channel
+	ConversionCount
 	columnCount
 )
 
@@ -65,6 +69,11 @@ var headers = [columnCount]string{
 	Campaign:       "campaign,campaign_name,campaign_id,utm_campaign,campanha,campana",
 	Segment:        "segment,segment_name,segment_id,audience,segmento",
 	Journey:        "journey,journey_name,journey_id,jornada",
+
+	Text:            "text,template_text,body,body_text,template_body,content,components,message,texto",
+	ConvertedAt:     "converted_at,conversion_time,conversion_date,ordered_at,order_time,order_date,purchased_at," + timeHeaders,
+	Channel:         "channel,fallback_channel,medium,utm_medium,canal",
+	ConversionCount: "conversions,conversion_count,orders,count,conversoes",
 }
 
 func (c Column) String() string {

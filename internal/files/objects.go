@@ -67,6 +67,11 @@ func (r *objectRows) next() (Row, error) {
 				row.Cells[column] = scalar(object[keys[at]])
 			}
 		}
+		if at := found.at[Text]; at >= 0 && row.Cells[Text] == "" {
+			var components any
+			_ = json.Unmarshal(object[keys[at]], &components) // it has just been parsed
+			row.Cells[Text] = strings.Join(appendTexts(nil, components), "\n")
+		}
 		return row, nil
 	}
 }
@@ -77,4 +82,22 @@ func scalar(value json.RawMessage) string {
 		return text
 	}
 	return string(value)
+}
+
+// appendTexts collects every "text" of a template's components, buttons and cards.
+func appendTexts(texts []string, part any) []string {
+	switch part := part.(type) {
+	case []any:
+		for _, inner := range part {
+			texts = appendTexts(texts, inner)
+		}
+	case map[string]any:
+		if text, ok := part["text"].(string); ok {
+			texts = append(texts, text)
+		}
+		for _, key := range slices.Sorted(maps.Keys(part)) {
+			texts = appendTexts(texts, part[key])
+		}
+	}
+	return texts
 }
