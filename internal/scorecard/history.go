@@ -1,0 +1,163 @@
+package scorecard
+
+import (
+	"slices"
+	"time"
+)
+
+// past is when each thing last happened to a person. The zero time is never.
+type past struct {
+	capped, wrote, read, delivered time.Time
+	marketing                      []time.Time // each delivered one, oldest first
+}
+
+func within(span time.Duration, earlier, now time.Time) bool { return now.Before(earlier.Add(span)) }
+
+func (p *past) lastMarketing() time.Time {
+	if len(p.marketing) == 0 {
+		return time.Time{}
+	}
+	return p.marketing[len(p.marketing)-1]
+}
+
+func (p *past) note(e event) {
+	for _, last := range [...]struct {
+		marks marks
+		time  *time.Time
+	}{{isCapped, &p.capped}, {isReply, &p.wrote}, {isRead, &p.read}, {isDelivered, &p.delivered}} {
+		if e.marks.has(last.marks) {
+			*last.time = e.time()
+		}
+	}
+	if e.marks.has(isMarketing | isDelivered) {
+		p.marketing = append(p.marketing, e.time())
+	}
+}
+
+// frequency is how many marketing messages reached the person in the week before now.
+func (p *past) frequency(now time.Time) (count int) {
+	for _, at := range p.marketing[max(0, len(p.marketing)-mostFrequent):] {
+		if within(memory, at, now) {
+			count++
+		}
+	}
+	return count
+}
+
+func (p *past) engagement(now time.Time) int {
+	switch {
+	case within(memory, p.wrote, now):
+		return wrote
+	case within(memory, p.read, now):
+		return read
+	case within(memory, p.delivered, now):
+		return leftUnread
+	}
+	return gotNothing
+}
+
+// wait returns the range of ByWait for marketing sent now, or -1 if it is no retry.
+func (p *past) wait(now time.Time) int {
+	i := slices.IndexFunc(waitLimits[:], func(limit time.Duration) bool { return within(limit, p.capped, now) })
+	if i >= earlyWaits && p.lastMarketing().After(p.capped) {
+		return -1
+	}
+	return i
+}
+
+// addHistory counts all that depends on what came before. The events are one person's, in order.
+func (c *Card) addHistory(events []event) {
+	var p past
+	var answered time.Time
+	noted := 0
+	for i, e := range events {
+		// Messages of one second do not see each other, since their order is unknown.
+		for ; noted < i && (events[noted].second < e.second || !e.marks.isMessage()); noted++ {
+			p.note(events[noted])
+		}
+		now := e.time()
+		isAnswer := e.marks.has(isReply) && within(day, p.lastMarketing(), now) && !answered.Equal(p.lastMarketing())
+		if isAnswer {
+			answered = p.lastMarketing()
+		}
+		switch f := c.period(now); {
+		case f == nil:
+		case e.marks.isMessage():
+			c.addMessage(f, e, &p)
+		case isAnswer:
+			f.Replies++
+		case e.marks.has(isConversion) && within(memory, p.capped, now):
+			f.ConversionsAfterCap += int64(e.count)
+		}
+	}
+	c.Now.addPerson(events)
+	c.Before.addPerson(events)
+}
+
+func (c *Card) addMessage(f *Figures, e event, p *past) {
+	now, wait := e.time(), -1
+	if e.marks.has(isMarketing) {
+		wait = p.wait(now)
+	}
+	early := wait >= 0 && wait < earlyWaits
+	switch {
+	case !e.marks.has(isCapped):
+	case e.marks.has(isUS):
+		f.Causes[causeUS]++
+	case early:
+		f.Causes[causeEarlyRetry]++
+	case e.marks.has(isRecategorised):
+		f.Causes[causeRecategorised]++
+	default:
+		f.Causes[causeLimit]++
+	}
+	if !e.marks.has(isMarketing) || e.marks.has(isUS) {
+		return
+	}
+	add := func(to *Tally) { *to = to.plus(e.tally()) }
+	if wait >= 0 {
+		add(&f.ByWait[wait])
+	}
+	if early {
+		return
+	}
+	date := c.date(now)
+	hours := f.ByHour[date]
+	add(&hours[now.In(c.Zone).Hour()])
+	f.ByHour[date] = hours
+	if !e.marks.has(isAnonymous) {
+		add(&f.ByFrequency[p.frequency(now)])
+		add(&f.ByEngagement[p.engagement(now)])
+	}
+}
+
+func (e event) tally() Tally {
+	return Tally{Sent: 1, Delivered: oneIf(e.marks.has(isDelivered)), Capped: oneIf(e.marks.has(isCapped))}
+}
+
+func oneIf(holds bool) int64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+// addPerson counts the figures that are of people.
+func (f *Figures) addPerson(events []event) {
+	var capped, reached uint32
+	optedOut := false
+	for _, e := range events {
+		switch {
+		case !f.holds(e.time()) || e.marks.has(isAnonymous):
+		case e.marks.has(isOptOut):
+			optedOut = true
+		case e.marks.has(isMarketing | isCapped):
+			capped = e.second
+		case e.marks.has(isMarketing | isDelivered):
+			reached = e.second
+		}
+	}
+	f.OptOuts += oneIf(optedOut)
+	f.PeopleCapped += oneIf(capped > 0)
+	f.PeopleUnreached += oneIf(capped > 0 && reached <= capped)
+}
