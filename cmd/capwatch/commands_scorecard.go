@@ -1,4 +1,6 @@
 package main
 
 // ScorecardCommands lists one group of subcommands.
-type ScorecardCommands struct{}
+type ScorecardCommands struct {
+	Audit auditCommand `cmd:"" help:"Find utility templates that Meta treats as marketing."`
+}

@@ -17,10 +17,9 @@ import (
 
 // inputFlags name the files that import and replay read.
 type inputFlags struct {
-	Files  []string `arg:"" optional:"" name:"file" help:"Webhook logs or status exports: files, folders, or - for standard input."`
-	Sends  []string `placeholder:"FILE" sep:"none" help:"A log of your sends, which gives messages their labels. May be repeated."`
-	At     moment   `placeholder:"TIME" help:"The time of statuses that have none of their own."`
-	Format string   `enum:"text,json" default:"text" help:"text or json."`
+	Files []string `arg:"" optional:"" name:"file" help:"Webhook logs or status exports: files, folders, or - for standard input."`
+	Sends []string `placeholder:"FILE" sep:"none" help:"A log of your sends, which gives messages their labels. May be repeated."`
+	At    moment   `placeholder:"TIME" help:"The time of statuses that have none of their own."`
 }
 
 func (f inputFlags) Validate() error {
@@ -43,7 +42,8 @@ func (f inputFlags) open(config files.Config, stdin io.Reader) (job importer.Job
 }
 
 type importCommand struct {
-	Input inputFlags `embed:""`
+	Input  inputFlags `embed:""`
+	Format string     `enum:"text,json" default:"text" help:"text or json."`
 }
 
 func (importCommand) Help() string {
@@ -74,7 +74,7 @@ func (c importCommand) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	if c.Input.Format == "json" {
+	if c.Format == "json" {
 		return json.NewEncoder(out.Stdout).Encode(tally)
 	}
 	_, err = fmt.Fprintf(out.Stdout, "Imported %s and %s; %s could not be read.\nNext: `capwatch report`, and `capwatch rejects` for any that ingest could not use.\n",

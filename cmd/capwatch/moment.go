@@ -8,14 +8,25 @@ import (
 )
 
 // moment is a time given in a flag. Without a zone it is UTC.
-type moment struct{ time.Time }
+type moment struct {
+	time.Time
+	zoneless bool
+}
+
+// in reads a time that was given without a zone in another than UTC.
+func (m moment) in(zone *time.Location) time.Time {
+	if !m.zoneless {
+		return m.Time
+	}
+	return time.Date(m.Year(), m.Month(), m.Day(), m.Hour(), m.Minute(), m.Second(), 0, zone)
+}
 
 // UnmarshalText reads a date, a date and time, Unix seconds, or an age such as 36h or 7d.
 func (m *moment) UnmarshalText(text []byte) error {
 	value := strings.TrimSpace(string(text))
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if t, err := time.Parse(layout, strings.Replace(value, " ", "T", 1)); err == nil {
-			m.Time = t
+			m.Time, m.zoneless = t, !strings.Contains(layout, "Z")
 			return nil
 		}
 	}

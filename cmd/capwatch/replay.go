@@ -11,8 +11,10 @@ import (
 	"capwatch/internal/alerting"
 	"capwatch/internal/importer"
 	"capwatch/internal/report"
+	"capwatch/internal/scorecard"
 	"capwatch/internal/service"
 	"capwatch/internal/stack"
+	"capwatch/internal/store"
 	"capwatch/internal/terminal"
 	"capwatch/pipeline/aggregate"
 )
@@ -29,8 +31,18 @@ func (f listFlags) apply(config *stack.Config) {
 }
 
 type replayCommand struct {
-	Input inputFlags `embed:""`
-	Lists listFlags  `embed:""`
+	Input  inputFlags  `embed:""`
+	Lists  listFlags   `embed:""`
+	Format string      `enum:"text,json,html" default:"text" help:"text, json, or html for the scorecard."`
+	Period periodFlags `embed:"" group:"Scorecard"`
+	Card   cardFlags   `embed:""`
+}
+
+func (c replayCommand) Validate() error {
+	if c.Format != "html" && c.Period != (periodFlags{}) {
+		return errors.New("--from and --to choose the scorecard's period; add --format html")
+	}
+	return c.Card.check(c.Format, c.Period)
 }
 
 func (replayCommand) Help() string {
@@ -40,7 +52,8 @@ Examples:
 
   capwatch replay webhooks.jsonl
   capwatch replay logs/ --sends sends.csv --templates templates.csv
-  zcat old/*.gz | capwatch replay - --format json`
+  zcat old/*.gz | capwatch replay - --format json
+  capwatch replay logs/ --format html > scorecard.html`
 }
 
 func (c replayCommand) Run(ctx context.Context, out console) (err error) {
@@ -60,6 +73,12 @@ func (c replayCommand) Run(ctx context.Context, out console) (err error) {
 		return err
 	}
 	job.UseFileTime = true
+	var card scorecard.Options
+	if c.Format == "html" {
+		if card, err = c.Card.open(config.Ingest.Lists, out); err != nil {
+			return err
+		}
+	}
 
 	running, err := stack.Start(ctx, config, stack.Options{Throwaway: true, Progress: out.Stderr, Log: service.AtLeast(slog.LevelWarn, out.Log)})
 	if err != nil {
@@ -84,6 +103,9 @@ func (c replayCommand) Run(ctx context.Context, out console) (err error) {
 		if err := aggregate.Settle(ctx, running.DB); err != nil {
 			return err
 		}
+		if c.Format == "html" {
+			return c.printScorecard(ctx, running.DB, card, tally, out)
+		}
 		if _, err := alerting.Replay(ctx, running.DB, detector); err != nil {
 			return err
 		}
@@ -91,6 +113,33 @@ func (c replayCommand) Run(ctx context.Context, out console) (err error) {
 		if err != nil {
 			return err
 		}
-		return printReport(result, c.Input.Format, out.Stdout)
+		return printReport(result, c.Format, out.Stdout)
 	})
+}
+
+// printScorecard takes the end of the logs for the present.
+func (c replayCommand) printScorecard(ctx context.Context, db *store.Store, card scorecard.Options, tally importer.Tally, out console) error {
+	traffic, err := db.Traffic(ctx)
+	if err != nil {
+		return err
+	}
+	if traffic.Days == 0 {
+		return errors.New("no message statuses were found; run again without --format html to see what was read")
+	}
+	// The page has no place for what the plain report says of its input.
+	input, err := report.InputOf(ctx, db, tally)
+	if err != nil {
+		return err
+	}
+	if input.Rejected > 0 {
+		out.Log.Warn("some input is not in the scorecard; run again without --format html to see why", "rejected", input.Rejected)
+	}
+	if card.Period, err = c.Card.period(c.Period, card.Zone, traffic.To); err != nil {
+		return err
+	}
+	// A log of a week or so is shown whole, rather than compared with a scrap.
+	if c.Period == (periodFlags{}) && !card.AroundChange && traffic.To.Sub(traffic.From) < week+24*time.Hour {
+		card.Period = traffic.Span
+	}
+	return writeScorecard(ctx, db, card, out.Stdout)
 }

@@ -1,72 +1,118 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"time"
 
+	"capwatch/internal/lists"
 	"capwatch/internal/report"
 	"capwatch/internal/settings"
 	"capwatch/internal/store"
-	"capwatch/pipeline/aggregate"
+	"capwatch/internal/terminal"
 )
 
 type reportCommand struct {
-	From   moment `placeholder:"TIME" help:"The start of the period. By default, 7 days before its end."`
-	To     moment `placeholder:"TIME" help:"The end, which is not included. By default, now."`
-	Format string `enum:"text,json" default:"text" help:"text or json."`
+	Period   periodFlags `embed:""`
+	Format   string      `enum:",text,json,html,csv,xlsx" default:"" placeholder:"FORMAT" help:"text (the default), json, or html for the scorecard. With --failures: csv (the default), xlsx or json."`
+	Campaign string      `placeholder:"NAME" help:"Report on this campaign alone."`
+	Failures bool        `help:"List each contact whom the campaign failed to reach, and why."`
+	Card     cardFlags   `embed:""`
 }
 
 func (reportCommand) Help() string {
-	return `It reads the database that CAPWATCH_CLICKHOUSE_DSN names. A message belongs to the time of its first status. Times are UTC unless they give an offset.
+	return `It reads the database that CAPWATCH_CLICKHOUSE_DSN names. A message belongs to the time of its first status. A time with no offset is UTC, or in a scorecard is in its zone.
 
 Examples:
 
   capwatch report
   capwatch report --from 6h
-  capwatch report --from 2026-12-01 --to 2026-12-08 --format json`
+  capwatch report --from 2026-12-01 --to 2026-12-08 --format json
+  capwatch report --campaign flash_sale --failures > failures.csv
+  capwatch report --format html --zone Asia/Kolkata > scorecard.html
+  capwatch report --format html --change 2026-12-01 --conversions email.csv > scorecard.html`
 }
 
 func (c reportCommand) Validate() error {
-	if span := c.span(); !span.From.Before(span.To) {
-		return errors.New("--from must be before --to, which is now by default")
+	switch {
+	case c.Failures && c.Campaign == "":
+		return errors.New("--failures needs --campaign NAME")
+	case c.Failures && (c.Format == "text" || c.Format == "html"):
+		return errors.New("--failures writes csv, xlsx or json")
+	case !c.Failures && (c.Format == "csv" || c.Format == "xlsx"):
+		return errors.New("csv and xlsx are for --campaign NAME --failures")
+	case c.Format == "html" && c.Campaign != "":
+		return errors.New("the scorecard covers all campaigns; leave out --campaign")
 	}
-	return nil
-}
-
-func (c reportCommand) span() aggregate.Span {
-	span := aggregate.Span{From: c.From.Time, To: c.To.Time}
-	if span.To.IsZero() {
-		span.To = time.Now().Truncate(time.Second)
+	if err := c.Card.check(c.Format, c.Period); err != nil {
+		return err
 	}
-	if span.From.IsZero() {
-		span.From = span.To.Add(-7 * 24 * time.Hour)
+	if c.Format == "html" && c.Period.To.IsZero() {
+		return nil // whether a date has begun depends on the zone, which Run knows
 	}
-	if c.To.IsZero() {
-		span.To = span.To.Add(time.Hour + time.Second) // a sender's clock may be this far ahead
-	}
-	return span
+	_, err := c.Period.span(time.UTC, thisSecond())
+	return err
 }
 
 func (c reportCommand) Run(ctx context.Context, out console) error {
-	config, err := settings.Load[store.Config]()
+	if c.Format == "xlsx" && terminal.Is(out.Stdout) {
+		return errors.New("a workbook cannot be shown here; add > failures.xlsx")
+	}
+	if c.Format == "html" {
+		return c.printScorecard(ctx, out)
+	}
+	span, err := c.Period.span(time.UTC, thisSecond())
 	if err != nil {
 		return err
 	}
-	db, err := store.Open(ctx, config, out.Log)
+	end := span.To
+	if c.Period.To.IsZero() {
+		span.To = span.To.Add(time.Hour + time.Second) // a sender's clock may be this far ahead
+	}
+	db, err := openStore(ctx, out)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	result, err := report.Read(ctx, db, c.span())
+	if c.Failures {
+		return report.WriteFailures(ctx, db, span, c.Campaign, cmp.Or(c.Format, "csv"), out.Stdout)
+	}
+	result, err := report.OfCampaign(ctx, db, span, c.Campaign)
 	if err != nil {
 		return err
 	}
-	if c.To.IsZero() {
-		result.To = time.Now().UTC().Truncate(time.Second)
-	}
+	result.To = end.UTC()
 	return printReport(result, c.Format, out.Stdout)
+}
+
+func (c reportCommand) printScorecard(ctx context.Context, out console) error {
+	config, err := settings.Load[lists.Config]()
+	if err != nil {
+		return err
+	}
+	options, err := c.Card.open(config, out)
+	if err != nil {
+		return err
+	}
+	if options.Period, err = c.Card.period(c.Period, options.Zone, thisSecond()); err != nil {
+		return err
+	}
+	db, err := openStore(ctx, out)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return writeScorecard(ctx, db, options, out.Stdout)
+}
+
+func openStore(ctx context.Context, out console) (*store.Store, error) {
+	config, err := settings.Load[store.Config]()
+	if err != nil {
+		return nil, err
+	}
+	return store.Open(ctx, config, out.Log)
 }
 
 func printReport(result *report.Report, format string, to io.Writer) error {

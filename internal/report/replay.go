@@ -28,7 +28,7 @@ func OfReplay(ctx context.Context, db *store.Store, read importer.Tally, detecto
 		return nil, err
 	}
 	r.To = traffic.To.UTC()
-	if r.Input, err = input(ctx, db, read); err != nil {
+	if r.Input, err = InputOf(ctx, db, read); err != nil {
 		return nil, err
 	}
 	r.Backtest = []Backtest{}
@@ -48,7 +48,8 @@ func OfReplay(ctx context.Context, db *store.Store, read importer.Tally, detecto
 	return r, nil
 }
 
-func input(ctx context.Context, db *store.Store, read importer.Tally) (*Input, error) {
+// InputOf accounts for what replay read into db.
+func InputOf(ctx context.Context, db *store.Store, read importer.Tally) (*Input, error) {
 	intake, err := db.Intake(ctx)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -16,10 +17,11 @@ import (
 // Report is what replay and report print. Its JSON is a contract: keys are
 // only ever added, and lists are never null.
 type Report struct {
-	From   time.Time       `json:"from"`
-	To     time.Time       `json:"to"`
-	Input  *Input          `json:"input,omitempty"` // replay only
-	Totals pipeline.Counts `json:"totals"`
+	From     time.Time       `json:"from"`
+	To       time.Time       `json:"to"`
+	Campaign string          `json:"campaign,omitempty"` // if the report is of one alone
+	Input    *Input          `json:"input,omitempty"`    // replay only
+	Totals   pipeline.Counts `json:"totals"`
 	// Awaiting counts send records that have no status yet. They are in no other figure.
 	Awaiting int64            `json:"awaiting"`
 	By       map[string][]Row `json:"by"`
@@ -58,7 +60,12 @@ type Backtest struct {
 
 // Read builds the report of span from the database.
 func Read(ctx context.Context, db *store.Store, span aggregate.Span) (*Report, error) {
-	slices, err := db.Slices(ctx, span)
+	return OfCampaign(ctx, db, span, "")
+}
+
+// OfCampaign is Read for one campaign's messages and alerts. An empty name stands for all.
+func OfCampaign(ctx context.Context, db *store.Store, span aggregate.Span, campaign string) (*Report, error) {
+	parts, err := db.Slices(ctx, span, campaign)
 	if err != nil {
 		return nil, err
 	}
@@ -66,11 +73,14 @@ func Read(ctx context.Context, db *store.Store, span aggregate.Span) (*Report, e
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{From: span.From.UTC(), To: span.To.UTC(), By: map[string][]Row{}, Alerts: alerts}
+	if campaign != "" {
+		alerts = slices.DeleteFunc(alerts, func(a pipeline.Alert) bool { return !concerns(a, campaign) })
+	}
+	r := &Report{Campaign: campaign, From: span.From.UTC(), To: span.To.UTC(), By: map[string][]Row{}, Alerts: alerts}
 	for _, dimension := range []string{"template", "campaign", "segment", "category", "journey", "country", "number", "account", "error_code"} {
 		r.By[dimension] = []Row{}
 	}
-	for _, slice := range slices {
+	for _, slice := range parts {
 		row := Row{Name: slice.Name, Counts: slice.Counts}
 		switch slice.Dimension {
 		case "account":
@@ -104,4 +114,9 @@ func (r *Report) find(dimension, name string) pipeline.Counts {
 		}
 	}
 	return pipeline.Counts{}
+}
+
+func concerns(alert pipeline.Alert, campaign string) bool {
+	return alert.Scope == pipeline.ScopeCampaign && alert.Name == campaign ||
+		slices.ContainsFunc(alert.Affects, func(a pipeline.Affected) bool { return a.Scope == pipeline.ScopeCampaign && a.Name == campaign })
 }

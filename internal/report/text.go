@@ -58,6 +58,9 @@ func (r *Report) writeTotals(p *page) {
 		return
 	}
 	p.line("WhatsApp messages from %s to %s UTC\n", r.From.Format(dateTime), r.To.Format(dateTime))
+	if r.Campaign != "" {
+		p.line("  Campaign %s\n", terminal.Plain(r.Campaign))
+	}
 	if t.Attempted == 0 {
 		p.prose("There are none. For another period, give --from and --to.")
 	} else {
@@ -81,7 +84,7 @@ func (r *Report) writeTotals(p *page) {
 
 func (r *Report) writeRates(p *page, dimension, title string) {
 	rows := slices.Clone(r.By[dimension])
-	if len(rows) == 1 && (rows[0].Name == pipeline.Unknown || dimension == "country") {
+	if len(rows) == 1 && (rows[0].Name == pipeline.Unknown || dimension == "country" || dimension == "campaign" && r.Campaign != "") {
 		return
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(surelyAbove(b.Counts), surelyAbove(a.Counts)) })

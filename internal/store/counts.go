@@ -16,20 +16,21 @@ type Slice struct {
 }
 
 // Slices splits span's messages by each dimension in turn, in order of name.
-// Only failed messages have an error_code.
-func (s *Store) Slices(ctx context.Context, span aggregate.Span) (slices []Slice, err error) {
+// Only failed messages have an error_code. An empty campaign stands for all.
+func (s *Store) Slices(ctx context.Context, span aggregate.Span, campaign string) (slices []Slice, err error) {
 	const query = `
 SELECT part.1 AS dimension, part.2 AS name, toInt64(sum(attempted)), toInt64(sum(delivered)), toInt64(sum(read)),
 	toInt64(sum(failed)), toInt64(sum(capped)), toInt64(sum(awaiting))
 FROM (
 	SELECT ` + dimensions + `, sum(c.attempted) AS attempted, sum(c.delivered) AS delivered, sum(c.read) AS read,
 		sum(c.failed) AS failed, sum(c.capped) AS capped, sum(c.awaiting) AS awaiting
-	FROM counts_between(from = {from:UInt32}, to = {to:UInt32}) AS c GROUP BY ` + dimensions + `)
+	FROM counts_between(from = {from:UInt32}, to = {to:UInt32}) AS c
+	WHERE {campaign:String} = '' OR campaign = unhex({campaign:String}) GROUP BY ` + dimensions + `)
 ARRAY JOIN [('account', toString(account)), ('number', number), ('template', template), ('category', category),
 	('campaign', campaign), ('segment', segment), ('journey', journey), ('country', country),
 	('error_code', if(error_code = 0, '(unknown)', toString(error_code)))] AS part
 GROUP BY dimension, name ORDER BY dimension, name`
-	err = s.each(ctx, query, spanParams(span), func(scan scanner) error {
+	err = s.each(ctx, query, campaignParams(span, campaign), func(scan scanner) error {
 		var c Slice
 		err := scan(&c.Dimension, &c.Name, &c.Attempted, &c.Delivered, &c.Read, &c.Failed, &c.Capped, &c.Awaiting)
 		if c.Dimension == "error_code" {

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"capwatch/internal/audit"
+	"capwatch/internal/lists"
+	"capwatch/internal/settings"
+)
+
+type auditCommand struct {
+	Period    periodFlags `embed:""`
+	Templates string      `placeholder:"FILE" help:"A catalogue with name, category and text, or Meta's template list. By default, CAPWATCH_TEMPLATES_FILE."`
+	Format    string      `enum:"text,json" default:"text" help:"text or json."`
+}
+
+func (auditCommand) Help() string {
+	return `It lists the utility and authentication templates that were capped or billed as marketing, that Meta has moved to marketing or says it will, or whose text reads as marketing. The word check is only a hint. Texts come from the catalogue, or from ` + "`capwatch templates sync`" + `.
+
+Examples:
+
+  capwatch audit
+  capwatch audit --from 30d --templates templates.csv --format json`
+}
+
+func (c auditCommand) Validate() error {
+	_, err := c.Period.span(time.UTC, thisSecond())
+	return err
+}
+
+func (c auditCommand) Run(ctx context.Context, out console) error {
+	config, err := settings.Load[lists.Config]()
+	if err != nil {
+		return err
+	}
+	catalogue, err := audit.ReadCatalogue(cmp.Or(c.Templates, config.TemplatesFile), config.Files, out.Log)
+	if err != nil {
+		return err
+	}
+	// The end is not included, and a sync may have run within this second.
+	span, err := c.Period.span(time.UTC, thisSecond().Add(time.Second))
+	if err != nil {
+		return err
+	}
+	db, err := openStore(ctx, out)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	result, err := audit.Read(ctx, db, span, catalogue)
+	if err != nil {
+		return err
+	}
+	if c.Format == "json" {
+		return result.WriteJSON(out.Stdout)
+	}
+	return result.WriteText(out.Stdout)
+}

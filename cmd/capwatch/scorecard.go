@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"capwatch/internal/audit"
+	"capwatch/internal/files"
+	"capwatch/internal/lists"
+	"capwatch/internal/scorecard"
+	"capwatch/internal/settings"
+	"capwatch/internal/store"
+	"capwatch/pipeline/aggregate"
+)
+
+// cardFlags are what report and replay take for the scorecard.
+type cardFlags struct {
+	Change      moment `group:"Scorecard" placeholder:"DATE" help:"Compare the time since a change, up to 7 days or --to, with as long before it."`
+	Conversions string `group:"Scorecard" placeholder:"FILE" help:"Conversions by the fallback channel: date, and optionally channel, conversions and phone."`
+	Zone        string `group:"Scorecard" placeholder:"NAME" help:"The zone of hours, days and dates, such as Asia/Kolkata. By default, CAPWATCH_TIME_ZONE."`
+}
+
+func (f cardFlags) check(format string, period periodFlags) error {
+	inZone := settings.Defaults[files.Config]()
+	inZone.TimeZone = f.Zone
+	switch {
+	case format != "html" && f != (cardFlags{}):
+		return errors.New("--change, --conversions and --zone are for the scorecard; add --format html")
+	case !f.Change.IsZero() && !period.From.IsZero():
+		return errors.New("give --change or --from, not both; --to sets how long each side of the change is")
+	case f.Zone != "" && inZone.Validate() != nil:
+		return errors.New("--zone must be a name such as Asia/Kolkata, or an offset such as +05:30")
+	}
+	return nil
+}
+
+// open reads the user's files, and leaves the period to be set.
+func (f cardFlags) open(config lists.Config, out console) (options scorecard.Options, err error) {
+	if f.Zone != "" {
+		config.Files.TimeZone = f.Zone
+	}
+	options.AroundChange = !f.Change.IsZero()
+	if options.Zone, err = config.Files.Zone(); err != nil {
+		return options, err
+	}
+	if options.Conversions, err = scorecard.ReadConversions(f.Conversions, out.Stdin, config.Files, out.Log); err != nil {
+		return options, err
+	}
+	options.Catalogue, err = audit.ReadCatalogue(config.TemplatesFile, config.Files, out.Log)
+	return options, err
+}
+
+// period never runs past now, since a period that is part empty would look like a fall.
+func (f cardFlags) period(flags periodFlags, zone *time.Location, now time.Time) (aggregate.Span, error) {
+	if flags.To.in(zone).After(now) {
+		flags.To = moment{Time: now}
+	}
+	if f.Change.IsZero() {
+		return flags.span(zone, now)
+	}
+	flags.From = f.Change
+	if end := f.Change.in(zone).Add(week); flags.To.IsZero() && end.Before(now) {
+		now = end
+	}
+	span, err := flags.span(zone, now)
+	if err != nil {
+		return span, errors.New("--change must be before --to, and before the data ends")
+	}
+	return span, nil
+}
+
+func writeScorecard(ctx context.Context, db *store.Store, options scorecard.Options, to io.Writer) error {
+	card, err := scorecard.Read(ctx, db, options)
+	if err != nil {
+		return err
+	}
+	return card.WriteHTML(to)
+}
