@@ -61,7 +61,7 @@ func TestEmptyFilesGiveNoRules(t *testing.T) {
 func TestFaultsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"mutes: []\nceiling:\n":                      `line 2: unknown key "ceiling"`,
-		"mutes:\n  - account: a\n    tempalte: b\n":  `line 3: unknown key "tempalte"`,
+		"mutes:\n  - account: a\n    segment: b\n":   `line 3: unknown key "segment"`,
 		"mutes:\n  - account: a\n    account: b\n":   "line 3: account is given twice",
 		"mutes:\n  - account: a\n    template:\n":    "line 3: template needs one value",
 		"mutes:\n  - campaign: [a, b]\n":             "line 2: campaign needs one value",

@@ -77,8 +77,9 @@ func (c *catalogue) newSeries(d pipeline.Dimensions) *series {
 // wireCapped connects a series to the rules that watch capped messages.
 func (c *catalogue) wireCapped(s *series) {
 	// Exempt countries have tracks of their own, so that they dilute nothing.
+	exempt := isExempt(s.Country)
 	track := func(key trackKey) *track {
-		key.exempt = isExempt(s.Country)
+		key.exempt = exempt
 		return c.track(key)
 	}
 	if s.Category == "utility" || s.Category == "authentication" {
@@ -113,8 +114,7 @@ func (c *catalogue) track(key trackKey) *track {
 func (c *catalogue) forget(frozenBefore int64) {
 	lanes, tracks := map[*lane]bool{}, map[*track]bool{}
 	maps.DeleteFunc(c.series, func(_ pipeline.Dimensions, s *series) bool {
-		unlearned := s.lane != nil && (s.lane.sample.n > 0 || s.lane.learnedAt >= frozenBefore && s.seen >= s.lane.last)
-		if s.seen < frozenBefore-evidenceLife && (!unlearned || s.seen < s.lane.track.sampleStart) {
+		if s.seen < frozenBefore-evidenceLife && !s.awaitsLearning(frozenBefore) {
 			return true
 		}
 		for _, l := range [...]*lane{s.lane, s.pooled} {

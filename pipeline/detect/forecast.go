@@ -32,7 +32,8 @@ const (
 const (
 	warmSamples      = 3
 	leastInformation = 4.0 // the inverse of a variance in log-odds
-	unfamiliarMargin = 1.6
+	newSegmentMargin = 1.6
+	youngPoolMargin  = 2.0
 	unfamiliarLeast  = 0.45 // the limit, however low the account's other traffic runs
 	coldLimit        = 0.68 // the limit with no history at all
 	coldMild         = 0.40
@@ -66,11 +67,11 @@ func (h *history) forecast(l *lane, now int64) forecast {
 	t := l.track
 	p := h.pools[t.poolKey()]
 	if p == nil || p.samples < warmSamples {
-		return h.unfamiliar(t, now)
+		return h.unfamiliar(l, youngPoolMargin, now)
 	}
 	rate, information := p.segmentRate(l.segment, now)
 	if information < leastInformation {
-		return h.unfamiliar(t, now)
+		return h.unfamiliar(l, newSegmentMargin, now)
 	}
 	s := p.subjects[l.subject]
 	usual, subjectVariance := p.subjectRate(s, l.segment, rate, now)
@@ -89,8 +90,8 @@ func (h *history) forecast(l *lane, now int64) forecast {
 }
 
 // unfamiliar forecasts from the pool as a whole, or failing that from the account's other pools.
-func (h *history) unfamiliar(t *track, now int64) forecast {
-	key := t.poolKey()
+func (h *history) unfamiliar(l *lane, margin float64, now int64) forecast {
+	key := l.track.poolKey()
 	f := forecast{tolerated: coldLimit, mild: coldMild, newcomer: true}
 	for _, key.kind = range [...]kind{key.kind, kindCampaign, kindUnlabelled, kindJourney} {
 		p := h.pools[key]
@@ -99,8 +100,10 @@ func (h *history) unfamiliar(t *track, now int64) forecast {
 		}
 		all := p.all.asOf(now, halfLife)
 		if rate := p.rate(now); all.n*spread(rate) >= leastInformation {
+			segmentRate, _ := p.segmentRate(l.segment, now)
+			rate = max(rate, segmentRate)
 			f.known, f.usual, f.expected = true, rate, rate
-			f.tolerated = max(min(shift(rate, unfamiliarMargin), coldLimit), unfamiliarLeast, shift(rate, 1))
+			f.tolerated = max(min(shift(rate, margin), coldLimit), unfamiliarLeast, shift(rate, 1))
 			f.mild = max(coldMild, shift(rate, leastMild))
 			break
 		}

@@ -125,7 +125,7 @@ func (h *history) learnRates(f *frame, s *sample, now int64) {
 			continue
 		}
 		*revocably(f, &own.healthy)++
-		// To the pool, a template's own leaning is noise too.
+		// To the pool, a template's own leaning is noise too, so even a journey's hour counts as a campaign.
 		weight := poolShare * part.weight(rate, campaignSD)
 		revocably(f, ensure(&p.segments, l.segment)).learn(now, halfLife, part, weight)
 		revocably(f, &p.all).learn(now, halfLife, part, weight)

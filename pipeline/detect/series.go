@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"slices"
 	"strings"
 
 	"capwatch/pipeline"
@@ -11,7 +12,7 @@ import (
 const exemptCountries = "AT BE BG HR CY CZ DK EE FI FR DE GR HU IE IT LV LT LU MT NL PL PT RO SK SI ES SE IS LI NO GB JP KR"
 
 func isExempt(country string) bool {
-	return len(country) == 2 && strings.Contains(" "+exemptCountries+" ", " "+country+" ")
+	return slices.Contains(strings.Fields(exemptCountries), country)
 }
 
 // isOutage reports whether a code blames the sender. 131056 and 130497 are in
@@ -62,6 +63,16 @@ func (s *series) watchedBy(rule string, at int64) bool {
 		}
 	}
 	return true
+}
+
+// awaitsLearning reports whether the series' newest messages are yet to be
+// learned from, or were learned from so lately that it may be undone.
+func (s *series) awaitsLearning(frozenBefore int64) bool {
+	l := s.lane
+	if l == nil {
+		return false
+	}
+	return l.sample.n > 0 && s.seen >= l.track.sampleStart || l.learnedAt >= frozenBefore && s.seen >= l.last
 }
 
 func (s *series) unlabelled() bool {

@@ -134,7 +134,7 @@ type lane struct {
 	laneState
 	track     *track
 	now       tally // in the frame being folded
-	learnedAt int64
+	learnedAt int64 // the latest time that it was learned from, even if that was undone
 }
 
 type laneState struct {
