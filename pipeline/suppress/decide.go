@@ -1,0 +1,102 @@
+package suppress
+
+import (
+	"slices"
+	"time"
+)
+
+// Decide judges a message of this category, sent at this time, to a person in
+// this country. An unknown category is marketing. Every event counts, in any
+// order, so to judge a past time leave out those that came after it.
+func (p Policy) Decide(events []Event, country, category string, at time.Time) Decision {
+	if category == "utility" || category == "authentication" {
+		return Decision{Verdict: Send, Rule: NotMarketing}
+	}
+	if stop := standingStop(events); !stop.IsZero() {
+		return Decision{Verdict: Never, Rule: OptedOut, Since: stop}
+	}
+	if p.USPause && country == "US" {
+		return Decision{Verdict: Never, Rule: USNumber}
+	}
+	if reply := latest(events, Replied); at.Before(reply.Add(day)) {
+		return Decision{Verdict: Send, Rule: ServiceWindow, Since: reply}
+	}
+	ownEnd := later(limitEnd(events, p.PerDay, day), limitEnd(events, p.PerWeek, week))
+	if caps := capsInARow(events); caps > 0 {
+		last := latest(events, Capped)
+		if end := last.Add(p.step(caps)); at.Before(end) {
+			return Decision{Verdict: Wait, Rule: MetaLimit, Since: last, Until: later(end, ownEnd), Caps: caps}
+		}
+	}
+	if at.Before(ownEnd) {
+		return Decision{Verdict: Wait, Rule: OwnLimit, Since: later(latest(events, Delivered), latest(events, Pending)), Until: ownEnd}
+	}
+	return Decision{Verdict: Send, Rule: Clear}
+}
+
+func (p Policy) step(caps int) time.Duration {
+	if len(p.Ladder) == 0 {
+		return day
+	}
+	return p.Ladder[min(caps, len(p.Ladder))-1]
+}
+
+// standingStop returns the latest stop that no later resume has lifted, or zero.
+func standingStop(events []Event) (last time.Time) {
+	for _, stop := range events {
+		if stop.Kind != Stopped || !stop.Time.After(last) {
+			continue
+		}
+		if !slices.ContainsFunc(events, func(e Event) bool {
+			return e.Kind == Resumed && e.Time.After(stop.Time) && (e.Account == stop.Account || e.Account == "" || stop.Account == "")
+		}) {
+			last = stop.Time
+		}
+	}
+	return last
+}
+
+// capsInARow counts the caps since the last delivery. In a tie the cap stands.
+func capsInARow(events []Event) (caps int) {
+	delivered := latest(events, Delivered)
+	for _, e := range events {
+		if e.Kind == Capped && !e.Time.Before(delivered) {
+			caps++
+		}
+	}
+	return caps
+}
+
+// limitEnd returns when fewer than limit messages will lie within the last period.
+func limitEnd(events []Event, limit int, period time.Duration) time.Time {
+	if limit <= 0 {
+		return time.Time{}
+	}
+	var sent []time.Time
+	for _, e := range events {
+		if e.Kind == Delivered || e.Kind == Pending {
+			sent = append(sent, e.Time)
+		}
+	}
+	if len(sent) < limit {
+		return time.Time{}
+	}
+	slices.SortFunc(sent, time.Time.Compare)
+	return sent[len(sent)-limit].Add(period)
+}
+
+func latest(events []Event, kind Kind) (last time.Time) {
+	for _, e := range events {
+		if e.Kind == kind {
+			last = later(last, e.Time)
+		}
+	}
+	return last
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
