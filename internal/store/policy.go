@@ -22,6 +22,7 @@ func (s *Store) ApplyPolicy(ctx context.Context, policy aggregate.Policy) error 
 		keep         time.Duration
 	}{
 		{"facts", "time + toIntervalDay(%d)", policy.KeepFacts},
+		{"person_facts", "time + toIntervalDay(%d)", policy.KeepFacts},
 		{"inbound_messages", "time + toIntervalDay(%d)", policy.KeepFacts},
 		{"link_clicks", "time + toIntervalDay(%d)", policy.KeepFacts},
 		// An import's old windows stay long enough to be rolled up and judged.

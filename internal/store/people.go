@@ -1,0 +1,125 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/ext"
+	"golang.org/x/sync/errgroup"
+
+	"capwatch/pipeline"
+)
+
+// People reads what is known of persons. It holds the watched codes and Meta's
+// categories as they were when it was made, so keep one for seconds only.
+type People struct {
+	store      *Store
+	watched    []uint32
+	categories map[templateKey][]categoryWord // newest first
+	anyUnnamed bool                           // whether some fact names no recipient
+}
+
+type templateKey struct{ account, template, language string }
+
+type categoryWord struct {
+	since    uint32
+	category string
+	firm     bool
+}
+
+// People returns a reader of persons.
+func (s *Store) People(ctx context.Context) (*People, error) {
+	p := &People{store: s, categories: map[templateKey][]categoryWord{}}
+	var both errgroup.Group
+	both.Go(func() error {
+		const query = "SELECT argMax(watched_codes, revision), toBool(0 IN (SELECT person FROM person_facts WHERE person = 0 LIMIT 1)) FROM policy"
+		return s.conn.QueryRow(ctx, query).Scan(&p.watched, &p.anyUnnamed)
+	})
+	both.Go(func() error {
+		const query = "SELECT account, template, language, toUInt32(since), category, toBool(firm) FROM template_categories ORDER BY since DESC"
+		return s.each(ctx, query, nil, func(scan scanner) error {
+			var key templateKey
+			var word categoryWord
+			err := scan(&key.account, &key.template, &key.language, &word.since, &word.category, &word.firm)
+			p.categories[key] = append(p.categories[key], word)
+			return err
+		})
+	})
+	if err := both.Wait(); err != nil {
+		return nil, fmt.Errorf("read the watched codes and the categories: %w", err)
+	}
+	return p, nil
+}
+
+// Category returns Meta's word on a template at a time, or "" if there is none.
+func (p *People) Category(template string, at time.Time) string {
+	return p.word(templateKey{template: template}, unixSeconds(at)).category
+}
+
+func (p *People) word(key templateKey, at uint32) categoryWord {
+	for _, word := range p.categories[key] {
+		if word.since <= at {
+			return word
+		}
+	}
+	return categoryWord{}
+}
+
+// peoplePerQuery bounds memory. Persons are taken in order, so each query reads
+// mostly its own stretch of the table.
+const peoplePerQuery = 125_000
+
+// Each calls visit once for each person among contacts, from one goroutine.
+// Empty contacts are skipped. To keep a person, copy it.
+func (p *People) Each(ctx context.Context, contacts []pipeline.Contact, visit func(*Person)) error {
+	persons, err := p.store.identify(ctx, contacts)
+	if err != nil {
+		return fmt.Errorf("follow the links between phones and user ids: %w", err)
+	}
+	// The next chunk loads while this one is visited.
+	loaded := make(chan []Person)
+	go func() {
+		defer close(loaded)
+		for chunk := range slices.Chunk(persons, peoplePerQuery) {
+			if err = p.load(ctx, chunk); err != nil {
+				return
+			}
+			loaded <- chunk
+		}
+	}()
+	for chunk := range loaded {
+		for i := range chunk {
+			visit(&chunk[i])
+			chunk[i] = Person{}
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("read people's history: %w", err)
+	}
+	return nil
+}
+
+// eachAmong is each with a table named wanted, of one column n. Its numbers
+// travel as data, which keeps phones out of the server's query log and errors.
+func (s *Store) eachAmong(ctx context.Context, query string, wanted []uint64, row func(scanner) error) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	table, err := ext.NewTable("wanted", ext.Column("n", "UInt64"))
+	if err != nil {
+		return err
+	}
+	if _, err := table.Block().Columns[0].Append(wanted); err != nil {
+		return err
+	}
+	// Past this size, sorting the set for the index costs more than it saves.
+	settings := clickhouse.Settings{"use_index_for_in_with_subqueries_max_values": 4 * peoplePerQuery}
+	return s.each(clickhouse.Context(ctx, clickhouse.WithExternalTable(table), clickhouse.WithSettings(settings)), query, nil, row)
+}
+
+func unixSeconds(t time.Time) uint32 { return uint32(min(max(t.Unix(), 0), 1<<32-1)) }
+
+func unixTime(seconds uint32) time.Time { return time.Unix(int64(seconds), 0).UTC() }
