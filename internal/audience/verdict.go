@@ -1,0 +1,67 @@
+package audience
+
+import (
+	"fmt"
+	"time"
+
+	"capwatch/pipeline/suppress"
+)
+
+// What stands for a verdict and a rule when a recipient cannot be read.
+const (
+	Invalid     suppress.Verdict = "invalid"
+	ruleInvalid suppress.Rule    = "invalid"
+)
+
+// Verdict is a decision as every output gives it.
+type Verdict struct {
+	Verdict suppress.Verdict `json:"verdict"`
+	Reason  string           `json:"reason"`
+	Until   *time.Time       `json:"until"`
+	Rule    suppress.Rule    `json:"rule"`
+}
+
+func verdictOf(d suppress.Decision) Verdict {
+	return Verdict{Verdict: d.Verdict, Reason: reasonOf(d), Until: optional(d.Until), Rule: d.Rule}
+}
+
+func reasonOf(d suppress.Decision) string {
+	switch d.Rule {
+	case suppress.NotMarketing:
+		return "only marketing is ever held back"
+	case suppress.OptedOut:
+		return "opted out of marketing"
+	case suppress.USNumber:
+		return "Meta has paused marketing to US numbers"
+	case suppress.ServiceWindow:
+		return "replied within 24 hours, so Meta's limit does not apply"
+	case suppress.MetaLimit:
+		if d.Caps > 1 {
+			return fmt.Sprintf("capped by Meta's marketing limit %d times in a row", d.Caps)
+		}
+		return "capped by Meta's marketing limit"
+	case suppress.OwnLimit:
+		return "has had as much marketing as your own limit allows"
+	}
+	return "nothing holds it back"
+}
+
+// optional returns nil, which is JSON's null, for the zero time.
+func optional(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	utc := t.UTC()
+	return &utc
+}
+
+// cell writes a time for a table that a program may read.
+func cell(t *time.Time) string {
+	if t == nil {
+		return ""
+	}
+	return t.Format(time.RFC3339)
+}
+
+// clock writes a time for a person.
+func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
