@@ -1,0 +1,41 @@
+// Package api serves the read API: checks before sending, the report and alerts.
+package api
+
+import (
+	"net"
+	"net/netip"
+	"strings"
+
+	"capwatch/pipeline"
+)
+
+// DefaultAddr is where the API listens unless told otherwise.
+const DefaultAddr = "127.0.0.1:8081"
+
+// Config says where the API listens, and who may use it.
+type Config struct {
+	Addr          string `env:"API_ADDR" envDefault:"127.0.0.1:8081" doc:"Where to serve the read API. Any address but loopback needs CAPWATCH_API_TOKEN."`
+	Token         string `env:"API_TOKEN" doc:"The bearer token that every request to the read API must carry. Unset, none is asked for."`
+	MaxRecipients int    `env:"API_MAX_RECIPIENTS" envDefault:"10000" doc:"The most recipients that one request may check."`
+}
+
+// Validate refuses to show personal data to a network without a token.
+func (c Config) Validate() error {
+	switch host, _, err := net.SplitHostPort(c.Addr); {
+	case err != nil:
+		return &pipeline.SettingError{Name: "CAPWATCH_API_ADDR", Problem: "it is not a host and a port", Fix: "write it as " + DefaultAddr}
+	case strings.TrimSpace(c.Token) != c.Token:
+		return &pipeline.SettingError{Name: "CAPWATCH_API_TOKEN", Problem: "it starts or ends with white space, which no header can carry", Fix: "remove that"}
+	case c.Token == "" && !isLoopback(host):
+		return &pipeline.SettingError{Name: "CAPWATCH_API_TOKEN", Problem: "it is not set, and CAPWATCH_API_ADDR is not a loopback address",
+			Fix: "set it to a long random secret, or listen on " + DefaultAddr}
+	case c.MaxRecipients < 1:
+		return &pipeline.SettingError{Name: "CAPWATCH_API_MAX_RECIPIENTS", Problem: "it is less than 1", Fix: "give a number, such as 10000"}
+	}
+	return nil
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}

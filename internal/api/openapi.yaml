@@ -1,0 +1,232 @@
+openapi: 3.0.3
+info:
+  title: capwatch read API
+  version: "1"
+  description: >-
+    Who may be sent marketing, the report, and alerts. Keys are only ever added, and lists are never null.
+    The token is needed whenever CAPWATCH_API_TOKEN is set.
+security:
+  - token: []
+  - {}
+paths:
+  /v1/check:
+    post:
+      operationId: check
+      summary: Judge a planned message for one or many recipients.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [recipients]
+              properties:
+                recipients:
+                  description: Phones in any spelling, or business-scoped user ids. At most CAPWATCH_API_MAX_RECIPIENTS.
+                  type: array
+                  items: {type: string}
+                  example: ["+919812345678"]
+                at: {type: string, format: date-time, description: "When it will be sent; by default, now. A past time is judged from the facts up to then."}
+                template: {type: string, description: Flags people for whom this template has just failed.}
+                category:
+                  type: string
+                  enum: [marketing, utility, authentication]
+                  description: By default Meta's word on the template, or else marketing.
+      responses:
+        "200":
+          description: One result for each recipient, in the order asked.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [recipients, summary]
+                properties:
+                  recipients: {type: array, items: {$ref: "#/components/schemas/Result"}}
+                  summary: {$ref: "#/components/schemas/Summary"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "403": {$ref: "#/components/responses/NotLocal"}
+        "413": {$ref: "#/components/responses/TooMany"}
+        "503": {$ref: "#/components/responses/Outage"}
+  /v1/report:
+    get:
+      operationId: report
+      summary: The counts and alerts of a period.
+      parameters:
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+      responses:
+        "200":
+          description: What `capwatch report --format json` prints.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Report"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "403": {$ref: "#/components/responses/NotLocal"}
+        "503": {$ref: "#/components/responses/Outage"}
+  /v1/alerts:
+    get:
+      operationId: alerts
+      summary: The alerts that were open in a period, newest first.
+      parameters:
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - {name: state, in: query, schema: {type: string, enum: [firing, resolved]}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: cursor, in: query, schema: {type: string}, description: The next_cursor of the page before. Repeat the other parameters.}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [alerts, next_cursor]
+                properties:
+                  alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+                  next_cursor: {type: string, nullable: true, description: Null on the last page.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "403": {$ref: "#/components/responses/NotLocal"}
+        "503": {$ref: "#/components/responses/Outage"}
+  /openapi.yaml:
+    get:
+      operationId: specification
+      summary: This file.
+      responses:
+        "200":
+          description: This file.
+          content:
+            application/yaml: {}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "403": {$ref: "#/components/responses/NotLocal"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  parameters:
+    From: {name: from, in: query, schema: {type: string, format: date-time}, description: "By default, 7 days before the end."}
+    To: {name: to, in: query, schema: {type: string, format: date-time}, description: "Not included. By default, now."}
+  responses:
+    BadRequest:
+      description: The request cannot be read.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    NoToken:
+      description: The token is missing or wrong.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    NotLocal:
+      description: No token is set, and the Host header is not a loopback address.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    TooMany:
+      description: There are too many recipients.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Outage:
+      description: ClickHouse could not be read. No verdict is given.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+    Result:
+      type: object
+      required: [recipient, verdict, reason, until, rule, engagement, duplicate, template_failed_at]
+      properties:
+        recipient: {type: string, description: As typed.}
+        verdict: {type: string, enum: [send, wait, never, invalid]}
+        reason: {type: string, description: For a person. A program should read rule.}
+        until: {type: string, format: date-time, nullable: true, description: When a wait ends.}
+        rule: {type: string, enum: [not_marketing, opted_out, us_number, service_window, capped, own_limit, clear, invalid]}
+        engagement: {type: number, minimum: 0, maximum: 1}
+        duplicate: {type: boolean, description: An earlier recipient is the same person.}
+        template_failed_at: {type: string, format: date-time, nullable: true}
+    Summary:
+      type: object
+      required: [at, category, total, send, wait, never, invalid, duplicates, template_failed, rules, expected_rate]
+      properties:
+        at: {type: string, format: date-time}
+        category: {type: string}
+        total: {type: integer}
+        send: {type: integer}
+        wait: {type: integer}
+        never: {type: integer}
+        invalid: {type: integer}
+        duplicates: {type: integer}
+        template_failed: {type: integer}
+        rules: {type: object, additionalProperties: {type: integer}}
+        expected_rate:
+          type: number
+          nullable: true
+          description: The share of those sent that history says will be capped. Null for one recipient, or with no history.
+    Report:
+      type: object
+      required: [from, to, totals, awaiting, by, alerts]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        totals: {$ref: "#/components/schemas/Counts"}
+        awaiting: {type: integer, description: Send records with no status yet.}
+        by:
+          type: object
+          description: By template, campaign, segment, category, journey, country, number, account and error_code.
+          additionalProperties: {type: array, items: {$ref: "#/components/schemas/Row"}}
+        alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+    Counts:
+      type: object
+      required: [attempted, delivered, read, failed, capped]
+      properties:
+        attempted: {type: integer}
+        delivered: {type: integer}
+        read: {type: integer}
+        failed: {type: integer}
+        capped: {type: integer}
+    Row:
+      type: object
+      required: [name, attempted, delivered, read, failed, capped]
+      properties:
+        name: {type: string}
+        attempted: {type: integer}
+        delivered: {type: integer}
+        read: {type: integer}
+        failed: {type: integer}
+        capped: {type: integer}
+        class: {type: string, description: Of an error code.}
+        meaning: {type: string, description: Of an error code.}
+    Alert:
+      type: object
+      required: [id, rule, state, severity, account, scope, name, fired_at, resolved_at, attempted, capped, expected_rate, cause, action, text]
+      properties:
+        id: {type: string}
+        rule: {type: string}
+        state: {type: string, enum: [firing, resolved]}
+        severity: {type: string, enum: [critical, warning]}
+        account: {type: string}
+        scope: {type: string, enum: [campaign, template, number, account]}
+        name: {type: string}
+        template: {type: string}
+        since: {type: string, format: date-time}
+        fired_at: {type: string, format: date-time}
+        last_bad_at: {type: string, format: date-time}
+        resolved_at: {type: string, format: date-time, nullable: true}
+        resolution: {type: string}
+        attempted: {type: integer}
+        capped: {type: integer}
+        failed: {type: integer}
+        expected_rate: {type: number}
+        sending: {type: boolean}
+        historical: {type: boolean}
+        affects:
+          type: array
+          items:
+            type: object
+            properties:
+              rule: {type: string}
+              scope: {type: string}
+              name: {type: string}
+        cause: {type: string}
+        action: {type: string}
+        text: {type: string}
+        dashboard_url: {type: string}
+        runbook_url: {type: string}
