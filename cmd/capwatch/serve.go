@@ -23,11 +23,12 @@ type serveCommand struct {
 type serveConfig struct {
 	Stack   stack.Config
 	Receive services.ReceiveConfig
+	API     services.APIConfig
 	Monitor service.MonitorConfig
 }
 
 func (serveCommand) Help() string {
-	return `It runs the embedded broker and ClickHouse, the webhook receiver, ingest and aggregate. That suits a pilot; see docs/engines.md. Once all is ready, DIR/env holds the settings that other commands need.
+	return `It runs the embedded broker and ClickHouse, the webhook receiver, ingest, aggregate and the read API. That suits a pilot; see docs/engines.md. Once all is ready, DIR/env holds the settings that other commands need.
 
 Example:
 
@@ -61,6 +62,10 @@ func (c serveCommand) Run(ctx context.Context, out console) (err error) {
 	running.Ready.Expect("receive")
 	stopReceiving := running.Go(func(ctx context.Context) error {
 		return services.Receive(ctx, config.Receive, running.Registry, running.Ready, out.Log)
+	})
+	running.Ready.Expect("api")
+	running.Go(func(ctx context.Context) error {
+		return services.API(ctx, config.API, running.DB, true, running.Ready, out.Log)
 	})
 	if err := running.AwaitReady(ctx); err != nil {
 		return err

@@ -56,6 +56,7 @@ func settingsGroups() (groups []settingsGroup) {
 	add("Alerts (aggregate)", alerting.Config{}, notify.Config{})
 	add("`templates sync`", meta.Config{})
 	add("`doctor`", doctor.GrafanaConfig{})
+	add("Who may be messaged, and the read API", services.APIConfig{})
 	add("Embedded engines", embedded.Config{})
 	return groups
 }

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"capwatch/internal/service"
+	"capwatch/internal/services"
+	"capwatch/internal/settings"
+	"capwatch/internal/store"
+)
+
+type apiCommand struct{}
+
+func (apiCommand) Help() string {
+	return `It listens on CAPWATCH_API_ADDR, which is 127.0.0.1:8081 by default. Any address but loopback needs CAPWATCH_API_TOKEN. docs/api.md has the routes.
+
+Example:
+
+  capwatch api
+
+and in another terminal:
+
+  curl localhost:8081/v1/check -d '{"recipients": ["+919812345678"]}'`
+}
+
+func (apiCommand) Run(ctx context.Context, out console) error {
+	config, err := settings.Load[struct {
+		API     services.APIConfig
+		Store   store.Config
+		Monitor service.MonitorConfig
+	}]()
+	if err != nil {
+		return err
+	}
+	ready := new(services.Readiness)
+	running, ctx := errgroup.WithContext(ctx)
+	running.Go(func() error {
+		return service.Monitor(ctx, config.Monitor, prometheus.NewRegistry(), ready.Err, out.Log)
+	})
+	running.Go(func() error {
+		db, err := store.Await(ctx, config.Store, out.Log)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		return services.API(ctx, config.API, db, false, ready, out.Log)
+	})
+	return running.Wait()
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"capwatch/internal/audience"
+	"capwatch/internal/store"
+)
+
+type explainCommand struct {
+	Subject []string `arg:"" name:"id-or-phone" sep:"none" help:"A message id, a phone number or a user id."`
+	Format  string   `enum:"text,json" default:"text" help:"text or json."`
+}
+
+func (explainCommand) Help() string {
+	return `For a phone or a user id, it explains that person's latest failure of the last 30 days, or else their latest message.
+
+Examples:
+
+  capwatch explain +91 98123 45678
+  capwatch explain wamid.HBgMOTE5ODEyMzQ1Njc4FQIAERgS --format json`
+}
+
+func (c explainCommand) Run(ctx context.Context, out console) error {
+	return withPeople(ctx, out, func(config peopleConfig, db *store.Store) error {
+		subject := strings.TrimSpace(strings.Join(c.Subject, " ")) // a phone may be typed in groups
+		explanation, err := audience.New(db, config.Policy).Explain(ctx, subject, config.Files.DefaultCountry)
+		switch {
+		case err != nil:
+			return err
+		case c.Format == "json":
+			return printIndented(out.Stdout, explanation)
+		}
+		return explanation.WriteText(out.Stdout)
+	})
+}

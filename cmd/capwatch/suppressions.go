@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"capwatch/internal/audience"
+	"capwatch/internal/store"
+	"capwatch/internal/terminal"
+)
+
+type suppressionsCommand struct {
+	Since  moment    `placeholder:"TIME" help:"List only what has changed since then, with those who have been released."`
+	Out    tableFile `placeholder:"FILE" help:"Write the list to this .csv or .xlsx file instead."`
+	Format string    `enum:"text,json,csv,xlsx" default:"csv" help:"csv, xlsx, json or text."`
+}
+
+func (suppressionsCommand) Help() string {
+	return `Each row has a tag for the CRM, and says whether to try another channel such as email. With --since, a row with the verdict send and no tag is someone to untag. Each run prints the --since that the next one should use.
+
+Examples:
+
+  capwatch suppressions --out suppressed.xlsx
+  capwatch suppressions --since 2026-12-01T09:00:00Z --format json`
+}
+
+func (c suppressionsCommand) Validate() error {
+	if c.Since.After(time.Now()) {
+		return errors.New("--since is in the future")
+	}
+	return refuseWorkbookOnTerminal(c.Format)
+}
+
+func (c suppressionsCommand) Run(ctx context.Context, out console) error {
+	return withPeople(ctx, out, func(config peopleConfig, db *store.Store) error {
+		list, err := audience.New(db, config.Policy).Suppressions(ctx, c.Since.Time)
+		switch {
+		case err != nil:
+		case c.Out != "":
+			err = c.Out.write(list.WriteTable)
+		case c.Format == "json":
+			err = printIndented(out.Stdout, list)
+		case c.Format == "text":
+			err = list.WriteText(out.Stdout)
+		default:
+			err = list.WriteTable(c.Format, out.Stdout)
+		}
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out.Stderr, "%s. For what changes next, use --since %s\n", terminal.Plural(len(list.Suppressions), "row"), list.NextSince.Format(time.RFC3339))
+		return nil
+	})
+}
