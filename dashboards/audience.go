@@ -95,14 +95,15 @@ func weekOnWeekBySegment() panel {
 		title:       "This week against last, by segment",
 		description: "Volume and capped rate in each week, and the change in percentage points." + weeksNote + limitedNote + floorNote,
 		sql: twoWeeks + `
-SELECT segment AS Segment, sumIf(attempted, ` + lastWeek + `) AS "Sent last", sumIf(attempted, ` + thisWeek + `) AS "Sent this",
+SELECT segment AS Segment, sumIf(attempted, ` + lastWeek + `) AS "Last volume", sumIf(attempted, ` + thisWeek + `) AS "This volume",
   ` + rateWhere(lastWeek) + ` AS "Last week",
   ` + rateWhere(thisWeek) + ` AS "This week",
   100 * ("This week" - "Last week") AS Change
-FROM counts GROUP BY segment ORDER BY "Sent this" DESC, Segment LIMIT 100`,
+FROM counts GROUP BY segment ORDER BY "This volume" DESC, Segment LIMIT 100`,
 		visual: listing(noMessages),
 		fields: []field{
-			count("Sent last"), count("Sent this"), bar("Last week", colourUnknown), bar("This week", colourCapped),
+			styled("Last volume", unit(unitCount), width(110)), styled("This volume", unit(unitCount), width(110)),
+			bar("Last week", colourUnknown), bar("This week", colourCapped),
 			styled("Change", unit("suffix: pts"), decimals(1), width(96)),
 		},
 	}

@@ -50,11 +50,11 @@ const (
 	expectedCapped  = "sum(attempted * expected)"
 	toleratedCapped = "sum(attempted * tolerated)"
 	// An expectation stands beside a rate only when both are about the same messages.
-	comparable = judgedMessages + " >= 0.95 * sumIf(attempted, " + outsideUS + ")"
+	wellCovered = judgedMessages + " >= 0.95 * sumIf(attempted, " + outsideUS + ")"
 )
 
 func whenJudged(value string) string {
-	return fmt.Sprintf("if(%s >= %d AND %s, %s, NULL)", judgedMessages, volumeFloor, comparable, value)
+	return fmt.Sprintf("if(%s >= %d AND %s, %s, NULL)", judgedMessages, volumeFloor, wellCovered, value)
 }
 
 var (

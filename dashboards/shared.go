@@ -77,11 +77,12 @@ func newestMessage(title, description, filter string) panel {
 	return panel{
 		title:       title,
 		description: description,
-		// The hourly tier finds the hour, so that only that hour of the 10 s tier is read.
+		// The hourly tier finds the hour, so that little of the 10 s tier is read.
+		// least ignores NULL, so the count puts it back.
 		sql: `
 WITH assumeNotNull((
   SELECT max(time) FROM db.counts_hourly
-  WHERE time >= toStartOfHour($__fromTime) AND time < $__toTime AND attempted > 0 AND ` + filter + `)) AS last_hour
+  WHERE time > $__fromTime - 3600 AND time < $__toTime AND attempted > 0 AND ` + filter + `)) AS last_hour
 SELECT ` + asOf + ` - least(maxOrNull(time) + 10, ` + asOf + `) + if(count() = 0, NULL, 0) AS Age
 FROM db.counts_10s
 WHERE last_hour > 0 AND minute >= last_hour - 3600 AND minute < $__toTime AND time < $__toTime AND attempted > 0 AND ` + filter,

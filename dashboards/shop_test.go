@@ -45,7 +45,8 @@ func TestShop(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer stack.Close()
-	s := &shop{Stack: stack, Provisioning: generated(t), end: time.Now().Truncate(time.Hour)}
+	// The shop repeats every two days, so ending at the same point gives the same traffic whenever this runs.
+	s := &shop{Stack: stack, Provisioning: generated(t), end: time.Now().Add(-12 * time.Hour).Truncate(2 * day).Add(12 * time.Hour)}
 	s.saleStarts, s.saleStops = s.end.Add(-48*time.Minute), s.end.Add(-33*time.Minute)
 	s.scenario = sim.ShopOptions{Seed: 1, End: s.end, Days: 8, Scale: 0.4}.History()
 	s.scenario.Mess.Broken = 0.001

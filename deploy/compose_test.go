@@ -199,7 +199,7 @@ func TestImageHoldsEveryCommandAndIsNotRoot(t *testing.T) {
 		t.Fatal(err)
 	}
 	context := strings.Fields(read(t, ".dockerignore"))
-	for _, pkg := range strings.Fields(string(imports)) {
+	for pkg := range strings.FieldsSeq(string(imports)) {
 		if parts := strings.Split(pkg, "/"); parts[0] == "capwatch" && !slices.Contains(context, "!"+parts[1]) {
 			t.Errorf(".dockerignore leaves out %s", pkg)
 		}

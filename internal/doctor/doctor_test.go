@@ -62,7 +62,7 @@ func (s site) execute(t *testing.T, statement string) {
 
 // examine runs doctor with some settings changed. Each wanted line is a check's
 // name and status, then after a colon some of its detail or fix.
-func (s site) examine(t *testing.T, changed map[string]string, want ...string) doctor.Report {
+func (s site) examine(t *testing.T, changed map[string]string, want ...string) {
 	t.Helper()
 	environment := maps.Clone(s.Env)
 	for name, value := range changed {
@@ -89,7 +89,6 @@ func (s site) examine(t *testing.T, changed map[string]string, want ...string) d
 	if strings.Contains(text.String(), "glsa_") || strings.Contains(text.String(), "hunter2") {
 		t.Errorf("a secret is printed:\n%s", &text)
 	}
-	return report
 }
 
 func withGrafana(address string) map[string]string {
