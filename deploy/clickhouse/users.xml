@@ -17,7 +17,7 @@
       <profile>default</profile>
       <grants>
         <query>GRANT ALL ON capwatch.*</query>
-        <query>GRANT TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree</query>
+        <query>GRANT TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree, TABLE ENGINE ON AggregatingMergeTree</query>
       </grants>
     </pipeline>
     <!-- Anyone who can open a dashboard can run any SQL as this user, so it sees nothing about a person.
