@@ -104,6 +104,7 @@ func (a *aggregation) run(ctx context.Context, policy aggregate.Policy) error {
 	a.health.report(ctx, "start", nil)
 	a.log.Info("aggregating")
 
+	loops.Go(func() { tendPeople(ctx, a.db, policy.KeepFacts, a.log) })
 	loops.Go(func() {
 		every(ctx, tickEvery, func() { a.health.run(ctx, "tick", func() error { return tick(ctx, aggregator) }) })
 	})
