@@ -91,6 +91,15 @@ func TestLabelsRankBySourceThenTimeThenValue(t *testing.T) {
 		"f (unknown) (unknown) (unknown)", "g utility en (unknown)", "h marketing (unknown) (unknown)", "i (unknown) (unknown) marketing")
 }
 
+func TestTheCatalogueFollowsTheTemplateThatWinsATie(t *testing.T) {
+	db := open(t)
+	db.insert(
+		fact("a", "sent", 0, labelled(labels{Template: "order"}), listed(pipeline.Listed{Category: "utility", Language: "en"})),
+		fact("a", "delivered", 0, labelled(labels{Template: "order_promo"}), listed(pipeline.Listed{Category: "marketing"})),
+	)
+	db.expect("SELECT template, category, language FROM messages", "order utility en")
+}
+
 func TestGroupMembersShareLabelsButNotOutcomes(t *testing.T) {
 	db := open(t)
 	db.insert(

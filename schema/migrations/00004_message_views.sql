@@ -55,8 +55,8 @@ WITH
             substring(minIf(concat(label_rank, f.segment), f.segment != ''), 6) AS sent_segment,
             substring(minIf(concat(label_rank, f.journey), f.journey != ''), 6) AS journey,
             substring(minIf(concat(sortable_time, f.listed_segment), f.listed_segment != ''), 5) AS id_listed_segment,
-            -- The catalogue's entry travels with its template's name, since it applies only if that name won.
-            splitByChar('\0', substring(minIf(concat(label_rank, f.listed_category, '\0', f.listed_language, '\0', f.template),
+            -- The catalogue's entry is ranked behind its template's name, since it applies only if that name won.
+            splitByChar('\0', substring(minIf(concat(label_rank, f.template, '\0', f.listed_category, '\0', f.listed_language),
                 f.listed_category != '' OR f.listed_language != ''), 6)) AS listed,
             groupArrayIf((f.member, outcome_bits, ranked_time, ranked_code, toString(f.country), f.person, f.phone, f.user_id,
                 toString(f.listed_segment)), f.member != '') AS member_facts
@@ -67,7 +67,7 @@ WITH
         GROUP BY key, key_check),
     -- A group's id becomes one row for each member, with the id's labels.
     members AS (
-        WITH arrayFilter(fact -> fact.1 = member, member_facts) AS own, member = '' AS alone, listed[3] = template AS is_listed
+        WITH arrayFilter(fact -> fact.1 = member, member_facts) AS own, member = '' AS alone, listed[1] = template AS is_listed
         SELECT key, id, member, account, number, billed, template, campaign, journey,
             if(alone, id_bits, bitOr(bitAnd(id_bits, 1), arrayReduce('groupBitOr', own.2))) AS bits,
             toDateTime(toUInt32(if(alone, id_time, arrayMin(own.3))), 'UTC') AS message_time,
@@ -77,8 +77,8 @@ WITH
             if(alone, id_phone, arrayMax(own.7)) AS phone,
             if(alone, id_user_id, arrayMax(own.8)) AS user_id,
             multiIf(sent_segment != '', sent_segment, alone, id_listed_segment, arrayMax(own.9)) AS segment,
-            if(sent_language = '' AND is_listed, listed[2], sent_language) AS language,
-            if(sent_category = '' AND is_listed, listed[1], sent_category) AS declared_category
+            if(sent_language = '' AND is_listed, listed[3], sent_language) AS language,
+            if(sent_category = '' AND is_listed, listed[2], sent_category) AS declared_category
         FROM ids LEFT ARRAY JOIN arrayDistinct(member_facts.1) AS member
         WHERE message_time >= toDateTime({from:UInt32}, 'UTC') AND message_time < toDateTime({to:UInt32}, 'UTC'))
 SELECT m.key AS key, m.id AS id, m.member AS member, m.message_time AS time,
