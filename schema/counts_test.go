@@ -102,3 +102,29 @@ func TestWindowsFreezeBeforeTheirFactsExpire(t *testing.T) {
 		t.Errorf("frozen before %v, want just over 30 days after %v", frozen, expired)
 	}
 }
+
+func TestALongerRetentionThawsNoWindowWhoseFactsHaveExpired(t *testing.T) {
+	db := open(t)
+	expired := time.Now().Add(-95 * day)
+	gone := fact("gone", "sent", 0, at(expired))
+	db.insert(gone, fact("also gone", "sent", 0, at(expired)), fact("also gone", "read", 0, at(expired.Add(10*day))))
+	db.settle(forever())
+	db.must(db.ApplyPolicy(t.Context(), settings.Defaults[aggregate.Policy]()))
+	db.expect("SELECT count() FROM facts", "1")
+
+	db.must(db.ApplyPolicy(t.Context(), forever()))
+	db.insert(gone) // part of the expired day, imported again
+	db.must(aggregate.Settle(t.Context(), db))
+	db.expect("SELECT sum(attempted), sum(read) FROM counts_hourly", "2 1")
+}
+
+func TestALongerRetentionAdmitsOlderFactsIfNoneHasExpired(t *testing.T) {
+	db := open(t)
+	db.insert(fact("a", "sent", 0, at(time.Now().Add(-80*day))))
+	db.settle(settings.Defaults[aggregate.Policy]())
+	db.must(db.ApplyPolicy(t.Context(), forever()))
+	db.insert(fact("b", "sent", 0, at(time.Now().Add(-200*day))))
+	db.must(aggregate.Settle(t.Context(), db))
+	db.expect("SELECT sum(attempted) FROM counts_hourly", "2")
+	db.expect("SELECT toUInt32(frozen_before) FROM horizon", "0")
+}

@@ -3,15 +3,16 @@
 -- +goose NO TRANSACTION
 -- +goose Up
 
--- The settings that views and ingest must share with aggregate.
+-- The settings that views and ingest must share with aggregate. The newest row
+-- holds; the earlier ones tell horizon what has expired under them.
 CREATE TABLE IF NOT EXISTS policy (
     revision         DateTime64(6, 'UTC') DEFAULT now64(6),
     watched_codes    Array(UInt32),
     retention_days   UInt16 COMMENT 'of facts; 0 keeps them for ever',
     lateness_days    UInt16,
     windows_10s_days UInt16
-) ENGINE = ReplacingMergeTree(revision)
-ORDER BY tuple()
+) ENGINE = ReplacingMergeTree
+ORDER BY revision
 SETTINGS fsync_after_insert = 1;
 
 -- The defaults, at a revision that loses to any setting.

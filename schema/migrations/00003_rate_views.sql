@@ -72,11 +72,17 @@ FROM alert_states FINAL;
 -- Windows before this time are frozen, and ingest rejects facts from before it.
 -- Once facts have expired, a window within the lateness after them could mistake
 -- the late read of an expired message for a new message, so it is frozen too.
+-- What expired under an earlier policy stays frozen, since a longer retention cannot bring it back.
 CREATE VIEW IF NOT EXISTS horizon AS
 WITH
     assumeNotNull((SELECT argMax(retention_days, revision) FROM policy)) AS retention,
-    assumeNotNull((SELECT argMax(lateness_days, revision) FROM policy)) AS lateness,
-    toStartOfDay(now('UTC')) - toIntervalDay(retention) AS expired_before,
-    (SELECT maxOrNull(start) FROM windows_hourly WHERE start < expired_before + toIntervalDay(1)) AS last_expiring
-SELECT if(retention = 0, toDateTime(0, 'UTC'),
-    greatest(expired_before + toIntervalDay(2), ifNull(toStartOfDay(last_expiring) + toIntervalDay(lateness + 1), toDateTime(0, 'UTC')))) AS frozen_before;
+    terms AS (
+        SELECT retention_days, lateness_days,
+            leadInFrame(revision, 1, now64(6, 'UTC')) OVER (ORDER BY revision ROWS BETWEEN CURRENT ROW AND 1 FOLLOWING) AS ended
+        FROM policy),
+    days AS (SELECT toStartOfDay(start) AS day, min(revision) AS counted FROM windows_hourly GROUP BY day),
+    assumeNotNull((
+        SELECT max(day + toIntervalDay(lateness_days + 1)) FROM days CROSS JOIN terms
+        WHERE retention_days != 0 AND counted <= ended AND day + toIntervalDay(retention_days) <= ended)) AS past_expired
+SELECT greatest(past_expired,
+    if(retention = 0, toDateTime(0, 'UTC'), toStartOfDay(now('UTC')) - toIntervalDay(retention) + toIntervalDay(2))) AS frozen_before;
