@@ -6,7 +6,12 @@ import (
 	"capwatch/pipeline"
 )
 
-const day = 24 * time.Hour
+const (
+	day = 24 * time.Hour
+	// longestPeriod keeps expiry times within the store's 32 bits. One that
+	// wrapped around would fall in the past, and delete everything.
+	longestPeriod = 10_000 * day
+)
 
 // Policy is what counts as capped, and how long things are kept. It is stored
 // in the database, where the views and ingest read it.
@@ -38,6 +43,9 @@ func (p Policy) Validate() error {
 	} {
 		if period.length%day != 0 {
 			return wrong(period.name, "it is not a whole number of days", "give days, such as 30d")
+		}
+		if period.length > longestPeriod {
+			return wrong(period.name, "it is over 10000d", "give fewer days; a retention of 0d means for ever")
 		}
 	}
 	switch {
