@@ -143,7 +143,7 @@ func (a *aggregation) resume(ctx context.Context, policy aggregate.Policy) (*agg
 	if err := a.outbox.Resume(ctx, stored, now); err != nil {
 		return nil, err
 	}
-	aggregator := aggregate.New(a.db, policy, since, now)
+	aggregator := aggregate.New(a.db, policy, since)
 	a.watcher.Resume(aggregator, stored, since, now)
 	return aggregator, nil
 }

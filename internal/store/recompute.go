@@ -17,6 +17,13 @@ const (
 	inSpan     = "%[1]s >= toDateTime({from:UInt32}, 'UTC') AND %[1]s < toDateTime({to:UInt32}, 'UTC')"
 )
 
+// withoutSent lists the accounts that report failures and no "sent", as on
+// Infobip. An estimate that left out their deliveries would give a rate of 100%.
+const withoutSent = `
+SELECT if(account = '', '(unknown)', toString(account)) FROM facts
+WHERE {since:UInt32} != 0 AND time >= toDateTime({since:UInt32}, 'UTC')
+GROUP BY account HAVING countIf(kind = 2) = 0 AND countIf(kind = 16) > 0`
+
 // messageCells groups messages into cells. A retry is marketing to a person
 // whose latest cap, on another message, came less than a day before.
 const messageCells = `
@@ -33,7 +40,7 @@ ASOF LEFT JOIN (
 	WHERE time >= toDateTime({from:UInt32}, 'UTC') - toIntervalSecond(least({from:UInt32}, 86400)) AND time < toDateTime({to:UInt32}, 'UTC')
 		AND code IN (SELECT error_code FROM watched_codes) AND kind IN (1, 16) AND person != 0
 ) AS caps ON caps.person = m.person AND caps.time < m.time
-WHERE (m.attempted OR has_send_record) AND ({since:UInt32} = 0 OR opened)
+WHERE (m.attempted OR has_send_record) AND ({since:UInt32} = 0 OR opened OR m.delivered AND m.account IN (` + withoutSent + `))
 GROUP BY start, second, ` + dimensions
 
 // Recompute replaces the 10 s windows of span with the fold of all facts.

@@ -41,14 +41,14 @@ type Aggregator struct {
 
 // New returns an aggregator that treats what was stored from resume on as new.
 // It also sweeps everything once, in case an earlier one stopped part-way.
-func New(store Store, policy Policy, resume, now time.Time) *Aggregator {
+func New(store Store, policy Policy, resume time.Time) *Aggregator {
 	a := &Aggregator{
 		store: store, lateness: policy.Lateness, cursor: resume, receipts: map[int64]uint64{},
 		backlog: lane{restFactor: 1, leastRest: time.Second, cycle: 30 * time.Second},
 		recent:  lane{restFactor: 8, leastRest: 3 * time.Second, cycle: 10 * time.Minute},
 		late:    lane{restFactor: 20, leastRest: 5 * time.Second, cycle: 45 * time.Minute},
 	}
-	a.late.add(Span{time.Unix(0, 0), horizonAhead(now)})
+	a.late.add(onward(time.Unix(0, 0)))
 	return a
 }
 
@@ -66,7 +66,7 @@ func (a *Aggregator) Tick(ctx context.Context, now time.Time) error {
 		}
 	}
 	if !news.liveFrom.IsZero() {
-		if err := a.refresh(ctx, Span{news.liveFrom.Add(-failureLag).Truncate(time.Minute), horizonAhead(now)}); err != nil {
+		if err := a.refresh(ctx, onward(news.liveFrom.Add(-failureLag).Truncate(time.Minute))); err != nil {
 			return err
 		}
 	}
@@ -112,9 +112,9 @@ func (a *Aggregator) queue(news changes, now time.Time) {
 		return
 	}
 	a.backlog.add(news.backlog()...)
-	a.recent.add(Span{now.Add(-30 * time.Minute), horizonAhead(now)})
+	a.recent.add(onward(now.Add(-30 * time.Minute)))
 	// A fact may belong to an earlier message, or pull a later one back to itself.
-	a.late.add(Span{news.oldest.Add(-a.lateness), horizonAhead(now)})
+	a.late.add(onward(news.oldest.Add(-a.lateness)))
 }
 
 // Sweep does one bounded step of the most urgent work that is due, and reports

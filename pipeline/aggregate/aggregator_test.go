@@ -68,6 +68,45 @@ func TestEachKindOfFactShowsByItsDeadline(t *testing.T) {
 	}
 }
 
+// A status export has one row a message, and Infobip reports no "sent".
+func TestAnImportOfDeliveriesAloneIsABacklog(t *testing.T) {
+	r := newRig(t, asItIs)
+	r.tick()
+	r.sweepAfter(0)
+	r.add(r.fact("a", pipeline.KindDelivered, 20*day, "old"), r.fact("b", pipeline.KindRead, 2*time.Hour, "old"))
+	r.tick()
+	r.sweepAfter(2 * time.Second) // too soon for any lane but the backlog's
+	r.expect("old 2/1")
+	if r.aggregator.TakeRewritten().IsZero() {
+		t.Error("the detector would not learn of the import")
+	}
+}
+
+func TestAnEstimateDoesNotCountOnlyTheFailuresOfAFeedWithNoSent(t *testing.T) {
+	r := newRig(t, asLarge)
+	from := func(account, id string, kind pipeline.Kind) pipeline.Fact {
+		fact := r.fact(id, kind, time.Second, account)
+		fact.Account = account
+		return fact
+	}
+	r.add(
+		from("", "a", pipeline.KindFailed), from("", "b", pipeline.KindDelivered),
+		from("meta", "c", pipeline.KindSent), from("meta", "c", pipeline.KindFailed), from("meta", "late delivery", pipeline.KindDelivered),
+	)
+	r.tick()
+	r.expect("(unknown) 2/0, meta 1/0")
+}
+
+func TestAFactCountsHoweverFarAheadIngestAllows(t *testing.T) {
+	r := newRig(t, asItIs)
+	r.add(r.fact("a", pipeline.KindSent, -6*time.Hour, "settled"))
+	r.must(aggregate.Settle(t.Context(), r.db))
+	r.expect("settled 1/0")
+	r.add(r.fact("b", pipeline.KindSent, -6*time.Hour, "ticked"))
+	r.tick()
+	r.expect("settled 1/0, ticked 1/0")
+}
+
 func TestAMessageThatMovesEarlierLeavesNothingBehind(t *testing.T) {
 	r := newRig(t, asItIs)
 	r.add(r.fact("a", pipeline.KindRead, 2*day, "c"))

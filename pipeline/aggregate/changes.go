@@ -18,6 +18,9 @@ func (c *changes) note(arrival Arrival, now time.Time) {
 		c.oldest = earliest(c.oldest, hour)
 		if hour.Add(time.Hour).After(now.Add(-liveSpan)) {
 			c.liveFrom = earliest(c.liveFrom, now)
+		} else {
+			// An export or a provider may give a message nothing but its delivery.
+			c.noteOld(Span{hour, hour.Add(time.Hour)})
 		}
 	}
 	for _, minute := range arrival.Opened {
@@ -26,11 +29,15 @@ func (c *changes) note(arrival Arrival, now time.Time) {
 			c.liveFrom = earliest(c.liveFrom, earliest(minute, now))
 			continue
 		}
-		if c.old == nil {
-			c.old = map[Span]struct{}{}
-		}
-		c.old[Span{minute.Add(-openingSlack), minute.Add(openingSlack)}.hours()] = struct{}{}
+		c.noteOld(Span{minute.Add(-openingSlack), minute.Add(openingSlack)})
 	}
+}
+
+func (c *changes) noteOld(span Span) {
+	if c.old == nil {
+		c.old = map[Span]struct{}{}
+	}
+	c.old[span.hours()] = struct{}{}
 }
 
 // backlog lists the spans, too old for the tick, that may have gained messages.

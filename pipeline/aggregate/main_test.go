@@ -35,7 +35,7 @@ func newRig(t *testing.T, wrap func(*store.Store) aggregate.Store) *rig {
 	}
 	t.Cleanup(db.Close)
 	r := &rig{t: t, db: db, now: time.Now()}
-	r.aggregator = aggregate.New(wrap(db), settings.Defaults[aggregate.Policy](), time.Time{}, r.now)
+	r.aggregator = aggregate.New(wrap(db), settings.Defaults[aggregate.Policy](), time.Time{})
 	return r
 }
 

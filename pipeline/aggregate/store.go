@@ -38,7 +38,8 @@ type Store interface {
 	// Recompute replaces the 10 s windows of span, which is whole minutes.
 	Recompute(ctx context.Context, span Span) error
 	// Estimate is Recompute from the facts dated since or later. It leaves out
-	// messages with only deliveries and reads, which may belong further back.
+	// messages with only deliveries and reads, which may belong further back,
+	// unless their account reports no "sent".
 	Estimate(ctx context.Context, span Span, since time.Time) error
 	// RollUp replaces the hourly windows of span, which is whole hours, from the 10 s ones.
 	RollUp(ctx context.Context, span Span) error

@@ -14,7 +14,7 @@ const mostSpans = 4
 
 // Settle makes every window that is not frozen exact, and returns when done.
 func Settle(ctx context.Context, store Store) error {
-	chunks, err := plan(ctx, store, []Span{{time.Unix(0, 0), horizonAhead(time.Now())}})
+	chunks, err := plan(ctx, store, []Span{onward(time.Unix(0, 0))})
 	if err != nil {
 		return err
 	}
@@ -26,8 +26,11 @@ func Settle(ctx context.Context, store Store) error {
 	return nil
 }
 
-// horizonAhead is later than any fact, since ingest refuses those over an hour ahead.
-func horizonAhead(now time.Time) time.Time { return now.Add(3 * time.Hour).Truncate(time.Hour) }
+// onward is all time from start on. It does not stop at the clock, since how far
+// ahead a fact may be dated is ingest's setting.
+func onward(start time.Time) Span {
+	return Span{start, time.Date(2106, time.January, 1, 0, 0, 0, 0, time.UTC)}
+}
 
 // chunk is one step of a sweep.
 type chunk struct {
