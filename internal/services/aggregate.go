@@ -129,7 +129,7 @@ func (a *aggregation) resume(ctx context.Context, policy aggregate.Policy) (*agg
 		return nil, err
 	}
 	if err := a.db.ApplyPolicy(ctx, policy); err != nil {
-		return nil, err
+		return nil, a.db.Explain(err)
 	}
 	last, err := a.db.LastHeartbeat(ctx)
 	if err != nil {

@@ -53,3 +53,6 @@ func explain(err error, options *clickhouse.Options) error {
 	}
 	return fmt.Errorf("cannot use ClickHouse at %s (%w); check the port and protocol in %s", address, err, dsnSetting)
 }
+
+// Explain tells a wrong setting from an outage, for a failure to set the database up.
+func (s *Store) Explain(err error) error { return explain(err, &s.options) }
