@@ -13,7 +13,7 @@ import (
 )
 
 func main() {
-	firstSeed := flag.Uint64("seed", 1000, "the first seed; those below 1000 were used for tuning")
+	firstSeed := flag.Uint64("seed", 2000, "the first seed; lower ones were used for tuning")
 	seeds := flag.Int("seeds", 48, "seeds for each world; each gives two scored weeks")
 	worlds := flag.Bool("worlds", false, "score the other worlds and sensitivities instead of the targets")
 	flag.Parse()
