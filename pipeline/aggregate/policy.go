@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"slices"
 	"time"
 
 	"capwatch/pipeline"
@@ -29,10 +30,8 @@ func (p Policy) Validate() error {
 	wrong := func(name, problem, fix string) error {
 		return &pipeline.SettingError{Name: "CAPWATCH_" + name, Problem: problem, Fix: fix}
 	}
-	for _, code := range p.WatchedCodes {
-		if code == 0 {
-			return wrong("WATCHED_CODES", "0 stands for a failure with no code", "list Meta's codes, such as 131049,131066")
-		}
+	if slices.Contains(p.WatchedCodes, 0) {
+		return wrong("WATCHED_CODES", "0 stands for a failure with no code", "list Meta's codes, such as 131049,131066")
 	}
 	for _, period := range []struct {
 		name   string
