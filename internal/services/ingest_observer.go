@@ -78,7 +78,7 @@ func (o *ingestObserver) Stored(batch *pipeline.Batch, took time.Duration) {
 	}
 	if len(batch.Rejects) > 0 {
 		o.rejectsLog.Do(func() {
-			o.log.Warn("some input was rejected; `capwatch rejects` lists it", "count", len(batch.Rejects), "first_reason", batch.Rejects[0].Reason)
+			o.log.Warn("some input was rejected", "count", len(batch.Rejects), "first_reason", batch.Rejects[0].Reason, "first_detail", batch.Rejects[0].Detail)
 		})
 	}
 }

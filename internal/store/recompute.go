@@ -24,6 +24,19 @@ SELECT if(account = '', '(unknown)', toString(account)) FROM facts
 WHERE {since:UInt32} != 0 AND time >= toDateTime({since:UInt32}, 'UTC')
 GROUP BY account HAVING countIf(kind = 2) = 0 AND countIf(kind = 16) > 0`
 
+// caps lists the caps of the span and the day before it. A failure is no cap if
+// the message reached another of the person's devices.
+const caps = `
+WITH toDateTime({from:UInt32}, 'UTC') - toIntervalSecond(least({from:UInt32}, 86400)) AS day_before,
+	failures AS (
+		SELECT person, time, key, member FROM facts
+		WHERE time >= day_before AND time < toDateTime({to:UInt32}, 'UTC')
+			AND code IN (SELECT error_code FROM watched_codes) AND kind IN (1, 16) AND person != 0)
+SELECT person, time, key FROM failures
+WHERE (key, member) NOT IN (
+	SELECT key, member FROM facts
+	WHERE time >= day_before - toIntervalSecond(least(toUInt32(day_before), 3600)) AND kind IN (4, 8) AND key IN (SELECT key FROM failures))`
+
 // messageCells groups messages into cells. A retry is marketing to a person
 // whose latest cap, on another message, came less than a day before.
 const messageCells = `
@@ -35,11 +48,7 @@ SELECT toStartOfMinute(m.time) AS start, toUInt8(intDiv(toSecond(m.time), 10) * 
 	countIf(billed_category = 'marketing') AS billed_marketing, countIf(billed_category = 'utility') AS billed_utility,
 	countIf(billed_category = 'authentication') AS billed_authentication
 FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = {since:UInt32}, until = 4294967295) AS m
-ASOF LEFT JOIN (
-	SELECT person, time, key FROM facts
-	WHERE time >= toDateTime({from:UInt32}, 'UTC') - toIntervalSecond(least({from:UInt32}, 86400)) AND time < toDateTime({to:UInt32}, 'UTC')
-		AND code IN (SELECT error_code FROM watched_codes) AND kind IN (1, 16) AND person != 0
-) AS caps ON caps.person = m.person AND caps.time < m.time
+ASOF LEFT JOIN (` + caps + `) AS caps ON caps.person = m.person AND caps.time < m.time
 WHERE (m.attempted OR has_send_record) AND ({since:UInt32} = 0 OR opened OR m.delivered AND m.account IN (` + withoutSent + `))
 GROUP BY start, second, ` + dimensions
 

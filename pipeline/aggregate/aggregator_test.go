@@ -139,6 +139,7 @@ func TestRetriesAreMarketingToSomeoneCappedWithinADay(t *testing.T) {
 		to(1, "too soon", pipeline.KindSent, 25*time.Hour, "marketing"),
 		to(1, "utility", pipeline.KindSent, 26*time.Hour, "utility"),
 		to(1, "a day later", pipeline.KindSent, 23*time.Hour, "marketing"),
+		to(2, "reached", pipeline.KindFailed, 30*time.Hour, "marketing"), to(2, "reached", pipeline.KindDelivered, 29*time.Hour, "marketing"),
 		to(2, "someone else", pipeline.KindSent, 25*time.Hour, "marketing"),
 	)
 	r.must(aggregate.Settle(t.Context(), r.db))

@@ -61,12 +61,12 @@ type cellKey struct {
 
 type cellCounts struct {
 	pipeline.Counts
-	Awaiting, WithSend int64
+	Awaiting, WithSend, Retries int64
 }
 
 func addCells(to map[cellKey]cellCounts, window pipeline.Window) {
 	for _, cell := range window.Cells {
-		to[cellKey{window.Start.Unix(), cell.Dimensions}] = cellCounts{cell.Counts, cell.Awaiting, cell.WithSend}
+		to[cellKey{window.Start.Unix(), cell.Dimensions}] = cellCounts{cell.Counts, cell.Awaiting, cell.WithSend, cell.Retries}
 	}
 }
 
