@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -70,9 +71,17 @@ func BenchmarkPeople(b *testing.B) {
 
 	random, advisor := rand.New(rand.NewPCG(1, 1)), w.advisor()
 	somebody := func() string { return fmt.Sprint("+", firstPhone+random.IntN(people)*7) }
+	// cpu sums this process and ClickHouse's queries, and so holds on a busy machine.
+	cpu := func() time.Duration {
+		var usage syscall.Rusage
+		w.must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		server := number("SELECT sum(value) FROM system.events WHERE event IN ('UserTimeMicroseconds', 'SystemTimeMicroseconds')")
+		return time.Duration(usage.Utime.Nano()+usage.Stime.Nano()) + time.Duration(server)*time.Microsecond
+	}
 	latency := func(name string, runs int, subject func() string, ask func(string) error) {
 		b.Run(name, func(b *testing.B) {
 			var took []time.Duration
+			before := cpu()
 			for range runs * b.N {
 				text, start := subject(), time.Now()
 				if err := ask(text); err != nil {
@@ -82,6 +91,7 @@ func BenchmarkPeople(b *testing.B) {
 			}
 			slices.Sort(took)
 			b.ReportMetric(0, "ns/op")
+			b.ReportMetric((cpu()-before).Seconds()*1000/float64(len(took)), "cpu-ms")
 			b.ReportMetric(took[len(took)/2].Seconds()*1000, "p50-ms")
 			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
 		})
@@ -117,6 +127,8 @@ func BenchmarkPeople(b *testing.B) {
 	w.must(buffered.Flush())
 	w.must(file.Close())
 	b.Run(fmt.Sprintf("preflight_%d_rows", len(rows)), func(b *testing.B) {
+		before := cpu()
+		defer func() { b.ReportMetric((cpu()-before).Seconds()/float64(b.N), "cpu-s") }()
 		for range b.N {
 			table, err := audience.ReadFile(path, nil, settings.Defaults[files.Config]())
 			w.must(err)

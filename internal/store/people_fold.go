@@ -79,8 +79,10 @@ func (p *Person) History(known Knowledge, h *History) {
 		if take(fact, false); i+1 < len(p.facts) && p.facts[i+1].key == fact.key {
 			continue
 		}
-		for at, ok := c.unnamedAt[fact.key]; ok && int(at) < len(c.unnamed) && c.unnamed[at].key == fact.key; at++ {
-			take(c.unnamed[at], true)
+		for _, unnamed := range c.unnamedNear(fact.key) {
+			if unnamed.key == fact.key {
+				take(unnamed, true)
+			}
 		}
 		if message.kinds != 0 {
 			h.Messages = append(h.Messages, message.result(fact.key, c.People))

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -31,6 +32,7 @@ type thinFact struct {
 	time, stored uint32
 	code         uint32
 	labels       int32
+	owner        int32 // among the chunk's persons
 	kind         pipeline.Kind
 }
 
@@ -43,10 +45,11 @@ type thinLabels struct {
 // chunk is what the persons of one query share.
 type chunk struct {
 	*People
-	labels    []thinLabels
-	labelsAt  map[string]int32
-	unnamed   []thinFact // by key
-	unnamedAt map[uint64]int32
+	labels      []thinLabels
+	labelsAt    map[string]int32
+	unnamed     []thinFact // by key
+	unnamedFrom []int32    // where each value of key>>shift starts
+	shift       int
 }
 
 func (c *chunk) intern(joined string) int32 {
@@ -64,37 +67,61 @@ const thinColumns = "person, key, toUInt32(time), toUInt32(time + delay), code, 
 
 func (p *People) load(ctx context.Context, persons []Person) error {
 	c := &chunk{People: p, labelsAt: map[string]int32{}}
-	owners := make(map[uint64]*Person, 2*len(persons))
 	var numbers []uint64
 	for i := range persons {
-		persons[i].chunk = c
+		numbers = append(numbers, persons[i].Numbers...)
+	}
+	slices.Sort(numbers)
+	owners := make([]int32, len(numbers))
+	for i := range persons {
 		for _, number := range persons[i].Numbers {
-			owners[number], numbers = &persons[i], append(numbers, number)
+			at, _ := slices.BinarySearch(numbers, number)
+			owners[at] = int32(i)
 		}
 	}
 	const query = "SELECT " + thinColumns + ` FROM person_facts WHERE person IN wanted
 UNION ALL
 SELECT person, toUInt64(0), toUInt32(time), toUInt32(stored), toUInt32(0), toUInt8(if(stop, 64, 128)), toLowCardinality(concat(account, '\0', source))
 FROM person_preferences WHERE person IN wanted`
-	// One person's rows come in runs, which are handed over whole.
-	var run []thinFact
-	var runOf uint64
-	handOver := func() {
-		if owner := owners[runOf]; owner != nil {
-			owner.facts = append(owner.facts, run...)
-		}
-		run = run[:0]
-	}
+	var pages [][]thinFact // so that growing copies nothing
+	counts, at, total := make([]int32, len(persons)), 0, 0
 	err := c.read(ctx, query, numbers, func(number uint64, fact thinFact) {
-		if number != runOf {
-			handOver()
+		at = seek(numbers, at, number)
+		fact.owner = owners[at]
+		if last := len(pages) - 1; last < 0 || len(pages[last]) == cap(pages[last]) {
+			pages = append(pages, make([]thinFact, 0, min(total+64, 1<<16)))
 		}
-		runOf, run = number, append(run, fact)
+		pages[len(pages)-1] = append(pages[len(pages)-1], fact)
+		counts[fact.owner]++
+		total++
 	})
-	if handOver(); err != nil || !p.anyUnnamed {
+	if err != nil {
 		return err
 	}
+	room := make([]thinFact, total)
+	for i, count := range counts {
+		persons[i].chunk, persons[i].facts, room = c, room[:0:count], room[count:]
+	}
+	for _, page := range pages {
+		for _, fact := range page {
+			persons[fact.owner].facts = append(persons[fact.owner].facts, fact)
+		}
+	}
+	if !p.anyUnnamed {
+		return nil
+	}
 	return c.loadUnnamed(ctx, persons)
+}
+
+// seek finds a number that is in sorted. Rows come mostly in order, so it looks just after the last place first.
+func seek(sorted []uint64, last int, number uint64) int {
+	for at := last; at < min(last+16, len(sorted)); at++ {
+		if sorted[at] == number {
+			return at
+		}
+	}
+	at, _ := slices.BinarySearch(sorted, number)
+	return at
 }
 
 // loadUnnamed finds the facts that belong to these persons' messages and name no recipient.
@@ -113,23 +140,39 @@ func (c *chunk) loadUnnamed(ctx context.Context, persons []Person) error {
 		return err
 	}
 	slices.SortFunc(c.unnamed, byKey)
-	c.unnamedAt = make(map[uint64]int32, len(c.unnamed))
-	for i, fact := range slices.Backward(c.unnamed) {
-		c.unnamedAt[fact.key] = int32(i)
+	c.shift = 64 - bits.Len(uint(len(c.unnamed)))
+	c.unnamedFrom = make([]int32, 1<<(64-c.shift)+1)
+	for _, fact := range c.unnamed {
+		c.unnamedFrom[fact.key>>c.shift+1]++
+	}
+	for i := 1; i < len(c.unnamedFrom); i++ {
+		c.unnamedFrom[i] += c.unnamedFrom[i-1]
 	}
 	return nil
+}
+
+// unnamedNear returns a few facts, among which are all that have this key. Keys
+// are hashes, so their top bits find them faster than a map would.
+func (c *chunk) unnamedNear(key uint64) []thinFact {
+	if len(c.unnamed) == 0 {
+		return nil
+	}
+	return c.unnamed[c.unnamedFrom[key>>c.shift]:c.unnamedFrom[key>>c.shift+1]]
 }
 
 func (c *chunk) read(ctx context.Context, query string, wanted []uint64, row func(number uint64, fact thinFact)) error {
 	var number uint64
 	var fact thinFact
-	var labels string
+	var labels, lastLabels string
+	fresh := true
 	into := []any{&number, &fact.key, &fact.time, &fact.stored, &fact.code, (*uint8)(&fact.kind), &labels}
 	return c.store.eachAmong(ctx, query, wanted, func(scan scanner) error {
 		if err := scan(into...); err != nil {
 			return err
 		}
-		fact.labels = c.intern(labels)
+		if labels != lastLabels || fresh {
+			fact.labels, lastLabels, fresh = c.intern(labels), labels, false
+		}
 		row(number, fact)
 		return nil
 	})
