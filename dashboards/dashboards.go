@@ -53,7 +53,7 @@ func Files(options Options) (map[string][]byte, error) {
 }
 
 func pages() []page {
-	return []page{overviewPage(), campaignPage(), templatesPage(), audiencePage(), numbersPage(), pipelinePage()}
+	return []page{overviewPage(), campaignPage(), templatesPage(), audiencePage(), suppressionPage(), numbersPage(), pipelinePage()}
 }
 
 // Grafana expands $ in its files and {{ in annotations, so no option may hold them.

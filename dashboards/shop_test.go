@@ -59,6 +59,12 @@ func TestShop(t *testing.T) {
 			Start: s.end.Add(-3 * time.Hour), Phases: []sim.Phase{{Minutes: 1, PerMinute: float64(40 + 7*i), Capped: 0.1}},
 		})
 	}
+	s.scenario.Streams = append(s.scenario.Streams, sim.Stream{
+		Sender:  s.scenario.Streams[0].Sender,
+		Journey: "resend", Template: "resend", Category: "marketing", Labelling: sim.SendRecord, Retries: 0.3,
+		Countries: []sim.Share{{Name: "IN", Weight: 9}, {Name: "US", Weight: 1}},
+		Start:     s.end.Add(-4 * day), Phases: []sim.Phase{{Minutes: 2000, PerMinute: 0.1, Capped: 0.3}},
+	})
 	s.messages = slices.Collect(s.scenario.Messages())
 
 	if !t.Run("rules follow the incident", s.rulesFollowTheIncident) {
@@ -72,6 +78,7 @@ func TestShop(t *testing.T) {
 	t.Run("campaign", s.campaign)
 	t.Run("templates", s.templates)
 	t.Run("audience", s.audience)
+	t.Run("suppression", s.suppression)
 	t.Run("numbers", s.numbers)
 	t.Run("pipeline", s.pipeline)
 	t.Run("each rule mirrors its alerts", s.eachRuleMirrorsItsAlerts)

@@ -75,6 +75,7 @@ func writeScenes(ctx context.Context, plugin *grafanatest.Plugin, root, out stri
 		"campaign":       last(20*time.Minute, map[string][]string{"campaign": {sim.BadCampaign}}),
 		"templates":      last(7*day, nil),
 		"audience":       last(7*day, map[string][]string{"zone": {"Asia/Kolkata"}}),
+		"suppression":    last(7*day, nil),
 		"numbers":        last(day, nil),
 		"pipeline":       {From: liveSince, To: now},
 		"overview-blank": {From: now.Add(-61 * day), To: now.Add(-60 * day)},

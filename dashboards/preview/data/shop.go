@@ -20,7 +20,7 @@ import (
 const liveFor = 90 * time.Second
 
 // shop is the simulator's, with something for every panel: notices from Meta
-// within the last day, and a send whose labels were forgotten.
+// within the last day, a journey that retries too soon, and a send whose labels were forgotten.
 func shop(now time.Time) sim.Scenario {
 	// The bad campaign starts 48 minutes before the end, and runs for 15.
 	s := sim.ShopOptions{Seed: 1, End: now.Add(38 * time.Minute), Days: 14, Scale: 5}.History()
@@ -28,6 +28,12 @@ func shop(now time.Time) sim.Scenario {
 	forgotten.Labelling, forgotten.Campaign, forgotten.Start = sim.Unlabelled, "forgotten", now.Add(-28*time.Minute)
 	forgotten.Phases = []sim.Phase{{Minutes: 15, PerMinute: 80, Capped: 0.09}}
 	s.Streams = append(s.Streams, forgotten)
+
+	for i := range s.Streams {
+		if s.Streams[i].Journey == "abandoned_cart" {
+			s.Streams[i].Retries = 0.03
+		}
+	}
 
 	notice := func(hoursAgo time.Duration, kind sim.NoticeKind, template, previous, value string) {
 		s.Notices = append(s.Notices, sim.Notice{
