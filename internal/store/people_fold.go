@@ -158,8 +158,8 @@ func (m *messageFold) add(fact thinFact, labels *thinLabels, watched []uint32) {
 	if labels.listedCategory == "" && labels.listedLanguage == "" {
 		return
 	}
-	if m.listed == nil || cmp.Or(cmp.Compare(label, m.listedRank), cmp.Compare(labels.listedCategory, m.listed.listedCategory),
-		cmp.Compare(labels.listedLanguage, m.listed.listedLanguage), cmp.Compare(labels.template, m.listed.template)) < 0 {
+	if m.listed == nil || cmp.Or(cmp.Compare(label, m.listedRank), cmp.Compare(labels.template, m.listed.template),
+		cmp.Compare(labels.listedCategory, m.listed.listedCategory), cmp.Compare(labels.listedLanguage, m.listed.listedLanguage)) < 0 {
 		m.listed, m.listedRank = labels, label
 	}
 }
