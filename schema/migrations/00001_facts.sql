@@ -8,6 +8,7 @@
 -- One status or one send record. (key, key_check) is a 96-bit hash of the id.
 -- Rows of one message sit together, which is what makes the id compress.
 -- Partitions are weeks, since with days late reads would split every insert thirty ways.
+-- Merging costs more than inserting, so merges are few, wide and horizontal, and gather no statistics.
 CREATE TABLE IF NOT EXISTS facts (
     time            DateTime('UTC') CODEC(ZSTD(1)),
     key             UInt64 DEFAULT xxh3(id),
@@ -38,7 +39,8 @@ CREATE TABLE IF NOT EXISTS facts (
 ) ENGINE = MergeTree
 PARTITION BY toMonday(time)
 ORDER BY (toStartOfTenMinutes(time), key)
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, merge_with_ttl_timeout = 86400;
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, merge_with_ttl_timeout = 86400,
+    enable_vertical_merge_algorithm = 0, min_parts_to_merge_at_once = 10, auto_statistics_types = '';
 
 CREATE TABLE IF NOT EXISTS inbound_messages (
     time             DateTime('UTC'),

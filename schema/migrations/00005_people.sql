@@ -23,7 +23,7 @@ CREATE TABLE IF NOT EXISTS person_facts (
 PARTITION BY toYYYYMM(time)
 ORDER BY (person, key)
 SETTINGS index_granularity = 2048, min_compress_block_size = 8192,
-    fsync_after_insert = 1, fsync_part_directory = 1, merge_with_ttl_timeout = 86400;
+    fsync_after_insert = 1, fsync_part_directory = 1, merge_with_ttl_timeout = 86400, auto_statistics_types = '';
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS person_facts_from_facts TO person_facts AS
 SELECT person, key, time, toInt32(now() - time) AS delay, kind, code,
@@ -44,7 +44,7 @@ CREATE TABLE IF NOT EXISTS person_preferences (
     stored  SimpleAggregateFunction(min, DateTime('UTC'))
 ) ENGINE = AggregatingMergeTree
 ORDER BY (person, time, stop, account, source)
-SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1, auto_statistics_types = '';
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS person_preferences_from_preferences TO person_preferences AS
 SELECT person, time, value = 'stop' AS stop, account, source, now('UTC') AS stored
@@ -66,7 +66,8 @@ CREATE TABLE IF NOT EXISTS person_links (
     needed  SimpleAggregateFunction(max, DateTime('UTC')) COMMENT 'when it last led to a stop or resume' CODEC(ZSTD(1))
 ) ENGINE = AggregatingMergeTree
 ORDER BY (person, other)
-SETTINGS index_granularity = 1024, min_compress_block_size = 8192, fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS index_granularity = 1024, min_compress_block_size = 8192,
+    fsync_after_insert = 1, fsync_part_directory = 1, auto_statistics_types = '';
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS person_links_from_facts TO person_links AS
 SELECT if(forward, known, hashed) AS person, if(forward, hashed, known) AS other,
