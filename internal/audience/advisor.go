@@ -23,9 +23,10 @@ type Advisor struct {
 	db     *store.Store
 	policy suppress.Policy
 
-	mu     sync.Mutex
-	reader *store.People
-	readAt time.Time
+	mu       sync.Mutex
+	reader   *store.People
+	readAt   time.Time
+	renewing bool
 }
 
 // New returns an Advisor.
@@ -35,19 +36,32 @@ func New(db *store.Store, policy suppress.Policy) *Advisor {
 
 func (a *Advisor) people(ctx context.Context) (*store.People, error) {
 	a.mu.Lock()
-	reader, readAt := a.reader, a.readAt
+	reader, age := a.reader, time.Since(a.readAt)
+	// While checks keep coming, the next reader is made beside them, so that none waits for it.
+	if age > readerLife/2 && age < readerLife && !a.renewing {
+		a.renewing = true
+		go func() {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readerLife)
+			defer cancel()
+			_, _ = a.renew(ctx) // after a failure the reader expires, and the next check reports it
+		}()
+	}
 	a.mu.Unlock()
-	if time.Since(readAt) < readerLife {
+	if age < readerLife {
 		return reader, nil
 	}
-	readAt = time.Now()
+	return a.renew(ctx)
+}
+
+func (a *Advisor) renew(ctx context.Context) (*store.People, error) {
+	readAt := time.Now()
 	reader, err := a.db.People(ctx)
 	if err != nil {
 		return nil, err
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.reader, a.readAt = reader, readAt
+	a.reader, a.readAt, a.renewing = reader, readAt, false
 	return reader, nil
 }
 

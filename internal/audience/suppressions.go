@@ -75,6 +75,7 @@ func (a *Advisor) Suppressions(ctx context.Context, since time.Time) (*List, err
 	if err != nil {
 		return nil, err
 	}
+	slices.SortFunc(suspects, func(a, b suspect) int { return cmp.Compare(slices.Min(a.numbers), slices.Min(b.numbers)) })
 	aliases, err := people.Aliases(ctx, numbers)
 	if err != nil {
 		return nil, err

@@ -72,23 +72,32 @@ func (p *People) word(key templateKey, at uint32) categoryWord {
 // mostly its own stretch of the table.
 const peoplePerQuery = 125_000
 
-// Each calls visit once for each person among contacts, from one goroutine.
+// fewWanted is about as many keys as one person has.
+const fewWanted = 256
+
+// Each calls visit once for each person among contacts, in any order, from one goroutine.
 // Empty contacts are skipped. To keep a person, copy it.
 func (p *People) Each(ctx context.Context, contacts []pipeline.Contact, visit func(*Person)) error {
 	persons, err := p.store.identify(ctx, contacts)
 	if err != nil {
 		return fmt.Errorf("follow the links between phones and user ids: %w", err)
 	}
-	// The next chunk loads while this one is visited.
+	// Two chunks load while one is visited, so that the server and this process both keep busy.
 	loaded := make(chan []Person)
 	go func() {
 		defer close(loaded)
+		loading, ctx := errgroup.WithContext(ctx)
+		loading.SetLimit(2)
 		for chunk := range slices.Chunk(persons, peoplePerQuery) {
-			if err = p.load(ctx, chunk); err != nil {
-				return
-			}
-			loaded <- chunk
+			loading.Go(func() error {
+				err := p.load(ctx, chunk)
+				if err == nil {
+					loaded <- chunk
+				}
+				return err
+			})
 		}
+		err = loading.Wait()
 	}()
 	for chunk := range loaded {
 		for i := range chunk {
@@ -116,7 +125,10 @@ func (s *Store) eachAmong(ctx context.Context, query string, wanted []uint64, ro
 		return err
 	}
 	// Past this size, sorting the set for the index costs more than it saves.
-	settings := clickhouse.Settings{"use_index_for_in_with_subqueries_max_values": 4 * peoplePerQuery}
+	settings := clickhouse.Settings{"use_index_for_in_with_subqueries_max_values": 4 * peoplePerQuery, "use_query_condition_cache": 0}
+	if len(wanted) <= fewWanted { // scattered granules, for which read-ahead is waste
+		settings["local_filesystem_read_method"], settings["max_read_buffer_size_local_fs"] = "pread", 16<<10
+	}
 	return s.each(clickhouse.Context(ctx, clickhouse.WithExternalTable(table), clickhouse.WithSettings(settings)), query, nil, row)
 }
 

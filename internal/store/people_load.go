@@ -50,6 +50,9 @@ type chunk struct {
 	unnamed     []thinFact // by key
 	unnamedFrom []int32    // where each value of key>>shift starts
 	shift       int
+	// maybeUnnamed has a bit for the low bits of each of their keys. Most messages
+	// have no such fact, and this spares them the search.
+	maybeUnnamed []uint64
 }
 
 func (c *chunk) intern(joined string) int32 {
@@ -79,7 +82,7 @@ func (p *People) load(ctx context.Context, persons []Person) error {
 			owners[at] = int32(i)
 		}
 	}
-	const query = "SELECT " + thinColumns + ` FROM person_facts WHERE person IN wanted
+	const query = "SELECT " + thinColumns + ` FROM person_facts PREWHERE person IN wanted
 UNION ALL
 SELECT person, toUInt64(0), toUInt32(time), toUInt32(stored), toUInt32(0), toUInt8(if(stop, 64, 128)), toLowCardinality(concat(account, '\0', source))
 FROM person_preferences WHERE person IN wanted`
@@ -99,12 +102,15 @@ FROM person_preferences WHERE person IN wanted`
 		return err
 	}
 	room := make([]thinFact, total)
+	next, start := make([]int32, len(persons)), int32(0) // apart from persons, so that it stays in the cache
 	for i, count := range counts {
-		persons[i].chunk, persons[i].facts, room = c, room[:0:count], room[count:]
+		persons[i].chunk, persons[i].facts, next[i] = c, room[start:start+count], start
+		start += count
 	}
 	for _, page := range pages {
 		for _, fact := range page {
-			persons[fact.owner].facts = append(persons[fact.owner].facts, fact)
+			room[next[fact.owner]] = fact
+			next[fact.owner]++
 		}
 	}
 	if !p.anyUnnamed {
@@ -135,14 +141,17 @@ func (c *chunk) loadUnnamed(ctx context.Context, persons []Person) error {
 			}
 		}
 	}
-	const query = "SELECT " + thinColumns + " FROM person_facts WHERE person = 0 AND key IN wanted"
+	const query = "SELECT " + thinColumns + " FROM person_facts PREWHERE person = 0 AND key IN wanted"
 	if err := c.read(ctx, query, keys, func(_ uint64, fact thinFact) { c.unnamed = append(c.unnamed, fact) }); err != nil {
 		return err
 	}
 	slices.SortFunc(c.unnamed, byKey)
 	c.shift = 64 - bits.Len(uint(len(c.unnamed)))
 	c.unnamedFrom = make([]int32, 1<<(64-c.shift)+1)
+	c.maybeUnnamed = make([]uint64, 1<<bits.Len(uint(len(c.unnamed)/8)))
 	for _, fact := range c.unnamed {
+		word, bit := c.bitOf(fact.key)
+		*word |= bit
 		c.unnamedFrom[fact.key>>c.shift+1]++
 	}
 	for i := 1; i < len(c.unnamedFrom); i++ {
@@ -151,10 +160,17 @@ func (c *chunk) loadUnnamed(ctx context.Context, persons []Person) error {
 	return nil
 }
 
+func (c *chunk) bitOf(key uint64) (word *uint64, bit uint64) {
+	return &c.maybeUnnamed[key>>6&uint64(len(c.maybeUnnamed)-1)], 1 << (key & 63)
+}
+
 // unnamedNear returns a few facts, among which are all that have this key. Keys
 // are hashes, so their top bits find them faster than a map would.
 func (c *chunk) unnamedNear(key uint64) []thinFact {
 	if len(c.unnamed) == 0 {
+		return nil
+	}
+	if word, bit := c.bitOf(key); *word&bit == 0 {
 		return nil
 	}
 	return c.unnamed[c.unnamedFrom[key>>c.shift]:c.unnamedFrom[key>>c.shift+1]]

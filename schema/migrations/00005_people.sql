@@ -11,6 +11,7 @@
 
 -- A thin copy of facts, and the replies. A fact that names no recipient is under
 -- person 0, where the key of its message finds it. Group messages are left out.
+-- Since person is nearly unique, ClickHouse would drop key from the index unless told not to.
 CREATE TABLE IF NOT EXISTS person_facts (
     person UInt64 CODEC(Delta, ZSTD(1)),
     key    UInt64 CODEC(ZSTD(1)),
@@ -23,6 +24,7 @@ CREATE TABLE IF NOT EXISTS person_facts (
 PARTITION BY toYYYYMM(time)
 ORDER BY (person, key)
 SETTINGS index_granularity = 2048, min_compress_block_size = 8192,
+    primary_key_ratio_of_unique_prefix_values_to_skip_suffix_columns = 1,
     fsync_after_insert = 1, fsync_part_directory = 1, merge_with_ttl_timeout = 86400, auto_statistics_types = '';
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS person_facts_from_facts TO person_facts AS
