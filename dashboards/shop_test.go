@@ -50,8 +50,6 @@ func TestShop(t *testing.T) {
 	s.saleStarts, s.saleStops = s.end.Add(-48*time.Minute), s.end.Add(-33*time.Minute)
 	s.scenario = sim.ShopOptions{Seed: 1, End: s.end, Days: 8, Scale: 0.4}.History()
 	s.scenario.Mess.Broken = 0.001
-	// Aggregate takes a cap on a message that another device received for a cap, and the simulator does not.
-	s.scenario.Mess.DeliveredAndFailed = 0
 	for i, name := range awkwardNames() {
 		s.scenario.Streams = append(s.scenario.Streams, sim.Stream{
 			Sender:   sim.Sender{Account: "2002", Number: "3003", Display: "915550009222"},

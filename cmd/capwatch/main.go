@@ -15,18 +15,26 @@ import (
 )
 
 type commands struct {
-	Replay   replayCommand   `cmd:"" help:"Print the rates in webhook logs, and the alerts that would have fired."`
-	Serve    serveCommand    `cmd:"" help:"Run the whole pipeline on embedded engines."`
-	Import   importCommand   `cmd:"" help:"Put webhook logs and send logs on the Kafka topics."`
-	Report   reportCommand   `cmd:"" help:"Print the rates and alerts in the database."`
-	Settings settingsCommand `cmd:"" help:"List every setting."`
+	Demo     demoCommand     `cmd:"" group:"Try it" help:"Watch a simulated campaign go bad, and the alert fire."`
+	Replay   replayCommand   `cmd:"" group:"Try it" help:"Print the rates in webhook logs, and the alerts that would have fired."`
+	Simulate simulateCommand `cmd:"" group:"Try it" help:"Make up one shop's traffic, into files or onto the Kafka topics."`
 
-	SimCommands       `embed:""`
-	EnginesCommands   `embed:""`
-	FilesCommands     `embed:""`
-	GrafanaCommands   `embed:""`
-	PeopleCommands    `embed:""`
-	ScorecardCommands `embed:""`
+	Serve     serveCommand     `cmd:"" group:"Run it" help:"Run the whole pipeline on embedded engines."`
+	Engines   enginesCommand   `cmd:"" group:"Run it" help:"Run only the embedded broker and ClickHouse."`
+	API       apiCommand       `cmd:"" group:"Run it" name:"api" help:"Serve the read API."`
+	Import    importCommand    `cmd:"" group:"Run it" help:"Put webhook logs and send logs on the Kafka topics."`
+	Templates templatesCommand `cmd:"" group:"Run it" help:"Keep the template catalogue current."`
+
+	Report       reportCommand       `cmd:"" group:"Ask it" help:"Print the rates and alerts in the database."`
+	Preflight    preflightCommand    `cmd:"" group:"Ask it" help:"Say who in an audience may be sent marketing."`
+	Suppressions suppressionsCommand `cmd:"" group:"Ask it" help:"Export who is held back, for a CRM."`
+	Explain      explainCommand      `cmd:"" group:"Ask it" help:"Say why a message failed, and when to try again."`
+	Audit        auditCommand        `cmd:"" group:"Ask it" help:"Find utility templates that Meta treats as marketing."`
+
+	Doctor     doctorCommand     `cmd:"" group:"Look after it" help:"Check an installation, and name each fix."`
+	Rejects    rejectsCommand    `cmd:"" group:"Look after it" help:"List, show and requeue the input that could not be read."`
+	Dashboards dashboardsCommand `cmd:"" group:"Look after it" help:"Write the Grafana dashboards and alert rules."`
+	Settings   settingsCommand   `cmd:"" group:"Look after it" help:"List every setting."`
 }
 
 // console is a command's outside world. Results go to Stdout, progress to Stderr.
