@@ -91,7 +91,7 @@ func validate(value reflect.Value) error {
 			}
 		}
 	}
-	if checked, ok := value.Addr().Interface().(interface{ Validate() error }); ok {
+	if checked, ok := reflect.TypeAssert[interface{ Validate() error }](value.Addr()); ok {
 		return checked.Validate()
 	}
 	return nil

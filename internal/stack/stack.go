@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -180,8 +181,8 @@ func (s *Stack) poll(ctx context.Context, done func(context.Context) (bool, erro
 
 // Close stops the services, last first, and then the engines.
 func (s *Stack) Close() error {
-	for i := len(s.stops) - 1; i >= 0; i-- {
-		s.stops[i]()
+	for _, stop := range slices.Backward(s.stops) {
+		stop()
 	}
 	s.DB.Close()
 	return s.Engines.Close()
