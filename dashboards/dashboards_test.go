@@ -19,7 +19,7 @@ func TestCommittedFilesAreCurrent(t *testing.T) {
 	}
 	for name, want := range built {
 		if !bytes.Equal(committed[name], want) {
-			t.Errorf("generated/%s has drifted; run make dashboards", name)
+			t.Errorf("generated/%s has drifted; run make generate", name)
 		}
 		delete(committed, name)
 	}
