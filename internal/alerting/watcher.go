@@ -56,7 +56,7 @@ func (w *Watcher) Resume(progress Progress, stored []pipeline.Alert, unjudged, n
 // Blind judges only the pipeline's own health, for while the database cannot be read.
 func (w *Watcher) Blind(now time.Time, feed detect.Feed) {
 	feed.StoreDown = true
-	w.publish(w.detector.Judge(now, feed))
+	w.announceAll(w.keep(w.detector.Judge(now, feed)))
 }
 
 // Step judges the windows as they are now. After an error, which means an
@@ -137,8 +137,6 @@ func (w *Watcher) keepBaselines() {
 		}
 	}
 }
-
-func (w *Watcher) publish(found []pipeline.Alert) { w.announceAll(w.keep(found)) }
 
 // keep queues alerts to be saved, less those about history that was judged before.
 func (w *Watcher) keep(found []pipeline.Alert) []pipeline.Alert {

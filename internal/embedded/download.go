@@ -18,7 +18,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
+
+	"capwatch/internal/terminal"
 )
 
 // packageBytes is the size of the Linux package. It only scales the progress bar.
@@ -128,7 +129,7 @@ func unpack(archive, target string, progress io.Writer) error {
 
 // newBar draws only on a terminal, so that logs stay readable.
 func newBar(progress io.Writer, total int64) *progressbar.ProgressBar {
-	if file, ok := progress.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !terminal.Is(progress) {
 		progress = io.Discard
 	}
 	return progressbar.NewOptions64(total, progressbar.OptionSetWriter(progress), progressbar.OptionShowBytes(true),
