@@ -33,6 +33,8 @@ type commands struct {
 
 	Doctor     doctorCommand     `cmd:"" group:"Look after it" help:"Check an installation, and name each fix."`
 	Rejects    rejectsCommand    `cmd:"" group:"Look after it" help:"List, show and requeue the input that could not be read."`
+	Erase      eraseCommand      `cmd:"" group:"Look after it" help:"Remove one person from every table."`
+	Schema     schemaCommand     `cmd:"" group:"Look after it" help:"Print the tables, views and least grants, for review."`
 	Dashboards dashboardsCommand `cmd:"" group:"Look after it" help:"Write the Grafana dashboards and alert rules."`
 	Settings   settingsCommand   `cmd:"" group:"Look after it" help:"List every setting."`
 }

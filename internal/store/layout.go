@@ -1,0 +1,4 @@
+package store
+
+// Layout says how the tables are laid out, and who creates them.
+type Layout struct{}
