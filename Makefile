@@ -3,7 +3,7 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The race detector needs a C compiler. The product itself does not.
 RACE := $(shell command -v "$$(go env CC)" >/dev/null 2>&1 && echo -race)
 
-.PHONY: help build demo test lint generate preview bench bench-detect
+.PHONY: help build demo test lint generate preview chaos soak bench bench-go bench-detect
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,7 +29,16 @@ generate: ## Rewrite dashboards/generated and docs/settings.md from the code
 preview: ## Draw each dashboard in Chromium, from real query results
 	dashboards/preview/run
 
-bench: ## Measure the figures of docs/performance.md
+chaos: ## Inject faults under load, and compare what is stored with the truth
+	go run ./internal/chaos/cmd/chaos $(ARGS)
+
+soak: ## Run serve under steady load, and watch its memory, disk and parts
+	go run ./internal/chaos/cmd/soak $(ARGS)
+
+bench: ## Compare ingest with ClickHouse's Kafka engine
+	go run ./internal/ingestbench/cmd/ingestbench $(ARGS)
+
+bench-go: ## Run the Go benchmarks behind docs/performance.md
 	go test -p 1 -run '^$$' -bench . -timeout 60m ./...
 
 bench-detect: ## Compare the detector with its rivals on simulated traffic
