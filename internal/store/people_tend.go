@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"capwatch/pipeline"
 )
 
@@ -75,6 +73,5 @@ func (s *Store) expireLinks(ctx context.Context, now, before time.Time) error {
 	if err := s.write(ctx, "person_links (person, other, user_id, seen, stored, needed)", renewed); err != nil {
 		return err
 	}
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 1}))
-	return s.conn.Exec(ctx, fmt.Sprintf("ALTER TABLE person_links DELETE WHERE greatest(seen, needed) < toDateTime(%s, 'UTC')", seconds(before)))
+	return s.alter(ctx, "person_links", fmt.Sprintf("DELETE WHERE greatest(seen, needed) < toDateTime(%s, 'UTC')", seconds(before)))
 }
