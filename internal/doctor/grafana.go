@@ -19,7 +19,7 @@ import (
 // GrafanaConfig says which Grafana to check.
 type GrafanaConfig struct {
 	URL   string `env:"GRAFANA_URL" doc:"Grafana's address. With it, doctor runs every panel and rule there."`
-	Token string `env:"GRAFANA_TOKEN" doc:"A Grafana service account token with the Viewer role, for doctor."`
+	Token string `env:"GRAFANA_TOKEN" secret:"true" doc:"A Grafana service account token with the Viewer role, for doctor."`
 }
 
 const (
@@ -33,6 +33,9 @@ func checkGrafana(ctx context.Context, environment map[string]string) []Check {
 		return []Check{{"grafana", Skipped, "no address", "to check it, give --grafana-url and CAPWATCH_GRAFANA_TOKEN"}}
 	}
 	stop := func(check Check) []Check { return skipping([]Check{check}, "datasource", "dashboards", "rules") }
+	if err != nil {
+		return stop(broken("grafana", err, tokenFix))
+	}
 	address, err := url.Parse(config.URL)
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return stop(failed("grafana", "the address is not an http or https URL", "write it as https://grafana.example.com"))

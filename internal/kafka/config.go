@@ -21,6 +21,8 @@ type Config struct {
 	Partitions    int32    `env:"KAFKA_PARTITIONS" envDefault:"4" doc:"The partitions of an input topic that capwatch has to create."`
 	Group         string   `env:"KAFKA_GROUP" envDefault:"capwatch-ingest" doc:"Ingest's consumer group."`
 	InstanceID    string   `env:"KAFKA_INSTANCE_ID" doc:"A name unique to one ingest process and kept over its restarts, so that it resumes at once (static membership)."`
+
+	Security Security
 }
 
 var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
@@ -32,7 +34,8 @@ func (c Config) Validate() error {
 		if err == nil {
 			_, err = strconv.ParseUint(port, 10, 16)
 		}
-		if err != nil {
+		// Later errors quote the address, so a login written into it stops here.
+		if err != nil || strings.ContainsAny(broker, "@/") {
 			return &pipeline.SettingError{Name: brokersSetting, Problem: "an address is not host:port", Fix: "write it like kafka-1:9092,kafka-2:9092"}
 		}
 	}
@@ -45,6 +48,9 @@ func (c Config) Validate() error {
 			}
 		}
 		taken[topic.name] = true
+	}
+	if strings.TrimSpace(c.Group) == "" {
+		return &pipeline.SettingError{Name: "CAPWATCH_KAFKA_GROUP", Problem: "it is blank", Fix: "name the group, or unset this"}
 	}
 	if c.Partitions < 1 {
 		return &pipeline.SettingError{Name: "CAPWATCH_KAFKA_PARTITIONS", Problem: "a topic needs a partition", Fix: "set it to 1 or more"}

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ import (
 // outage is waited out for as long as it lasts.
 const patience = 8 * time.Second
 
+const clientID = "capwatch"
+
 // connect returns a client once a broker has answered.
 func connect(ctx context.Context, config Config, options ...kgo.Opt) (*kgo.Client, error) {
 	seeds := config.seeds()
@@ -28,39 +31,46 @@ func connect(ctx context.Context, config Config, options ...kgo.Opt) (*kgo.Clien
 			Fix: "name your brokers as host:port, or run `capwatch engines --data DIR` and export the lines of DIR/env",
 		}
 	}
-	client, err := kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(seeds...),
-		kgo.ClientID("capwatch"),
-		kgo.MetadataMinAge(time.Second),
-		kgo.DisableClientMetrics(),
-	}, options...)...)
+	client, err := config.Security.newClient(seeds, options...)
 	if err != nil {
-		return nil, fmt.Errorf("configure the Kafka client: %w", err)
+		return nil, err
 	}
-	if err := awaitBroker(ctx, client); err != nil {
+	if err := awaitBroker(ctx, client, config); err != nil {
 		client.Close()
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		return nil, &pipeline.SettingError{
-			Name: brokersSetting, Problem: fmt.Sprintf("no Kafka broker answers at %s (%v)", strings.Join(seeds, ","), err),
-			Fix: "start the broker or correct the address",
-		}
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	return client, nil
 }
 
-func awaitBroker(ctx context.Context, client *kgo.Client) error {
+func (s Security) newClient(seeds []string, options ...kgo.Opt) (*kgo.Client, error) {
+	secured, err := s.options()
+	if err != nil {
+		return nil, err
+	}
+	client, err := kgo.NewClient(slices.Concat([]kgo.Opt{
+		kgo.SeedBrokers(seeds...),
+		kgo.ClientID(clientID),
+		kgo.MetadataMinAge(time.Second),
+		kgo.DisableClientMetrics(),
+	}, secured, options)...)
+	if err != nil {
+		return nil, fmt.Errorf("configure the Kafka client: %w", err)
+	}
+	return client, nil
+}
+
+// awaitBroker fails with a *pipeline.SettingError: as soon as it knows the wrong
+// setting, or when its patience ends.
+func awaitBroker(ctx context.Context, client *kgo.Client, config Config) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	// A listener that accepts and stays silent holds Ping past its context.
+	answer := make(chan error, 1)
+	ping := func() { answer <- client.Ping(ctx) }
+	go ping()
 	cause := errors.New("timed out")
-	for {
-		// A listener that accepts and stays silent holds Ping past its context.
-		answer := make(chan error, 1)
-		go func() { answer <- client.Ping(ctx) }()
+	for ctx.Err() == nil {
 		select {
-		case <-ctx.Done():
-			return cause
 		case err := <-answer:
 			if err == nil {
 				return nil
@@ -68,9 +78,19 @@ func awaitBroker(ctx context.Context, client *kgo.Client) error {
 			if ctx.Err() == nil {
 				cause = err
 			}
+			time.AfterFunc(200*time.Millisecond, ping)
+		case <-time.After(probeTimeout):
+		case <-ctx.Done():
 		}
-		time.Sleep(200 * time.Millisecond)
+		if wrong := config.diagnose(ctx); wrong != nil {
+			return wrong
+		}
 	}
+	server := strings.Join(config.seeds(), ",")
+	return cmp.Or[error](config.Security.refusal(cause, "Kafka at "+server), &pipeline.SettingError{
+		Name: brokersSetting, Problem: fmt.Sprintf("no Kafka broker answers at %s (%v)", server, cause),
+		Fix: "start the broker or correct the address",
+	})
 }
 
 // EnsureTopics creates those of capwatch's topics that do not exist, with the

@@ -18,7 +18,7 @@ const (
 // Config says how to reach Meta's Graph API.
 type Config struct {
 	URL      string        `env:"GRAPH_URL" envDefault:"https://graph.facebook.com/v23.0" doc:"Meta's Graph API, with its version. Plain http is allowed on loopback only."`
-	Token    string        `env:"GRAPH_TOKEN" doc:"A system user's access token with the whatsapp_business_management permission. Required by templates sync."`
+	Token    string        `env:"GRAPH_TOKEN" secret:"true" doc:"A system user's access token with the whatsapp_business_management permission. Required by templates sync."`
 	Accounts []string      `env:"GRAPH_ACCOUNTS" doc:"The WhatsApp Business Account ids to sync, separated by commas."`
 	Patience time.Duration `env:"GRAPH_PATIENCE" envDefault:"2m" doc:"How long to keep retrying one request while Meta throttles it or is away."`
 }

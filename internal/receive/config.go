@@ -18,10 +18,10 @@ const minTokenLength = 16
 // several, so that one can be replaced without a gap.
 type Config struct {
 	Addr          string        `env:"RECEIVE_ADDR" envDefault:"127.0.0.1:8080" doc:"Where to take /webhook and /sends. Meta needs HTTPS, so put a proxy in front."`
-	AppSecrets    []string      `env:"APP_SECRET" doc:"The Meta app's secret, which signs its webhooks. Give several, separated by commas, while rotating."`
-	VerifyToken   string        `env:"VERIFY_TOKEN" doc:"The text that you type into Meta's webhook settings as the verify token."`
-	WebhookTokens []string      `env:"WEBHOOK_TOKEN" doc:"A secret of 16 characters or more, for providers that do not sign as Meta does. Several may be separated by commas."`
-	SendsTokens   []string      `env:"SENDS_TOKEN" doc:"The bearer token of POST /sends, of 16 characters or more. Several may be separated by commas."`
+	AppSecrets    []string      `env:"APP_SECRET" secret:"true" doc:"The Meta app's secret, which signs its webhooks. Give several, separated by commas, while rotating."`
+	VerifyToken   string        `env:"VERIFY_TOKEN" secret:"true" doc:"The text that you type into Meta's webhook settings as the verify token."`
+	WebhookTokens []string      `env:"WEBHOOK_TOKEN" secret:"true" doc:"A secret of 16 characters or more, for providers that do not sign as Meta does. Several may be separated by commas."`
+	SendsTokens   []string      `env:"SENDS_TOKEN" secret:"true" doc:"The bearer token of POST /sends, of 16 characters or more. Several may be separated by commas."`
 	AllowUnsigned bool          `env:"ALLOW_UNSIGNED_WEBHOOKS" envDefault:"false" doc:"Take webhooks from anyone, with no check. Only for trials, or behind a gateway that checks them."`
 	InFlightBytes int64         `env:"RECEIVE_IN_FLIGHT_BYTES" envDefault:"67108864" doc:"The memory for bodies being received. Past it, requests get 503."`
 	ReadTimeout   time.Duration `env:"RECEIVE_READ_TIMEOUT" envDefault:"15s" doc:"How long a caller has to send a whole request."`

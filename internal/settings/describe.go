@@ -26,10 +26,13 @@ func describe(config reflect.Type) (settings []Setting) {
 		case isGroup(field):
 			settings = append(settings, describe(field.Type)...)
 		case name != "" && name != "-":
-			settings = append(settings, Setting{
+			setting := Setting{
 				Name: Prefix + name, Default: field.Tag.Get("envDefault"), Doc: field.Tag.Get("doc"),
 				kind: field.Type, tag: field.Tag,
-			})
+			}
+			if settings = append(settings, setting); setting.isSecret() {
+				settings = append(settings, setting.fileTwin())
+			}
 		}
 	}
 	return settings

@@ -4,6 +4,9 @@
 // A field has an env tag without the prefix, an optional envDefault, and a doc
 // tag of one or two sentences. A struct, nested or not, may have a
 // Validate() error method that returns a *pipeline.SettingError.
+//
+// A field tagged secret:"true" may instead be read from the file that the same
+// name with _FILE names.
 package settings
 
 import (
@@ -35,7 +38,11 @@ func Defaults[T any]() T {
 
 // From reads and validates a T. A nil environment means the process's own.
 func From[T any](environment map[string]string) (T, error) {
-	config, err := parse[T](environment)
+	var config T
+	environment, err := withSecretFiles(Describe(config), environment)
+	if err == nil {
+		config, err = parse[T](environment)
+	}
 	if err != nil {
 		return config, err
 	}
