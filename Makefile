@@ -2,14 +2,18 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The race detector needs a C compiler. The product itself does not.
 RACE := $(shell command -v "$$(go env CC)" >/dev/null 2>&1 && echo -race)
+VERSION ?= $(shell git describe --tags --always --dirty)
 
-.PHONY: help build demo test lint generate preview chaos soak bench bench-go bench-detect
+.PHONY: help build dist demo test lint generate preview chaos soak bench bench-go bench-detect
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build capwatch, ingest, aggregate and receive into bin/
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+
+dist: ## Build the release archives and their checksums into dist/
+	go run ./internal/dist/cmd/dist -version '$(VERSION)' $(ARGS)
 
 demo: ## Watch a campaign go bad and an alert fire
 	CGO_ENABLED=0 go build -o bin/ ./cmd/capwatch

@@ -6,4 +6,10 @@ import (
 	"capwatch/internal/services"
 )
 
-func main() { service.Main("aggregate", services.Standalone(services.Aggregate)) }
+func main() {
+	service.Main(service.Program{
+		Name:    "aggregate",
+		Purpose: "It keeps the counts exact, judges them and delivers alerts.",
+		Example: "CAPWATCH_CLICKHOUSE_DSN=clickhouse://user:password@host:9000/capwatch",
+	}, services.Standalone(services.Aggregate))
+}

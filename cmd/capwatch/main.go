@@ -15,6 +15,8 @@ import (
 )
 
 type commands struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
 	Demo     demoCommand     `cmd:"" group:"Try it" help:"Watch a simulated campaign go bad, and the alert fire."`
 	Replay   replayCommand   `cmd:"" group:"Try it" help:"Print the rates in webhook logs, and the alerts that would have fired."`
 	Simulate simulateCommand `cmd:"" group:"Try it" help:"Make up one shop's traffic, into files or onto the Kafka topics."`
@@ -46,12 +48,25 @@ type console struct {
 	Log            *slog.Logger
 }
 
-func main() {
-	embedded.RunChildIfAsked()
-	parser := kong.Must(new(commands),
+func (commands) Help() string {
+	return `Examples:
+
+  capwatch demo
+  capwatch replay webhooks.jsonl
+  capwatch serve --data data`
+}
+
+func newParser() *kong.Kong {
+	return kong.Must(new(commands),
 		kong.Name("capwatch"),
 		kong.Description("Exact rates of WhatsApp error 131049, and an alert when a campaign goes bad."),
+		kong.Vars{"version": service.Version("capwatch")},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+}
+
+func main() {
+	embedded.RunChildIfAsked()
+	parser := newParser()
 	if len(os.Args) == 1 {
 		os.Args = append(os.Args, "--help")
 		parser.Exit = func(int) { os.Exit(service.ExitWrongCall) }

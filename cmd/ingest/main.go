@@ -6,4 +6,10 @@ import (
 	"capwatch/internal/services"
 )
 
-func main() { service.Main("ingest", services.Standalone(services.Ingest)) }
+func main() {
+	service.Main(service.Program{
+		Name:    "ingest",
+		Purpose: "It moves webhooks and send records from Kafka into ClickHouse.",
+		Example: "CAPWATCH_CLICKHOUSE_DSN=clickhouse://user:password@host:9000/capwatch",
+	}, services.Standalone(services.Ingest))
+}

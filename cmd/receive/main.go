@@ -6,4 +6,10 @@ import (
 	"capwatch/internal/services"
 )
 
-func main() { service.Main("receive", services.Standalone(services.ReceiveAlone)) }
+func main() {
+	service.Main(service.Program{
+		Name:    "receive",
+		Purpose: "It puts webhooks and send records from HTTP on their Kafka topics.",
+		Example: "CAPWATCH_APP_SECRET=... CAPWATCH_VERIFY_TOKEN=...",
+	}, services.Standalone(services.ReceiveAlone))
+}

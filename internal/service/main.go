@@ -45,19 +45,40 @@ func (c LogConfig) logger(to io.Writer) *slog.Logger {
 	return slog.New(slog.NewTextHandler(to, options))
 }
 
+const serviceHelp = `Usage: %[1]s [--help] [--version]
+
+%[2]s
+
+It takes no arguments. Its settings are the CAPWATCH_ variables that "capwatch settings" lists.
+
+Example:
+
+  export CAPWATCH_KAFKA_BROKERS=kafka-1:9092,kafka-2:9092
+  %[3]s %[1]s
+`
+
+// Program describes a service, for its help.
+type Program struct {
+	Name, Purpose string
+	Example       string // the settings that it needs besides the brokers, as NAME=value
+}
+
 // Main is the whole of a service's main function. A service takes no
 // arguments: its settings are environment variables.
-func Main(name string, run func(context.Context, *slog.Logger) error) {
+func Main(program Program, run func(context.Context, *slog.Logger) error) {
 	if len(os.Args) > 1 {
-		usage := fmt.Sprintf("%s takes no arguments; it reads the CAPWATCH_ variables that `capwatch settings` lists", name)
-		if os.Args[1] == "-h" || os.Args[1] == "--help" {
-			fmt.Println(usage)
-			os.Exit(0)
+		switch os.Args[1] {
+		case "-h", "--help":
+			fmt.Printf(serviceHelp, program.Name, program.Purpose, program.Example)
+		case "--version":
+			fmt.Println(Version(program.Name))
+		default:
+			fmt.Fprintf(os.Stderr, "%s takes no arguments; it reads the CAPWATCH_ variables that `capwatch settings` lists\n", program.Name)
+			os.Exit(ExitWrongCall)
 		}
-		fmt.Fprintln(os.Stderr, usage)
-		os.Exit(ExitWrongCall)
+		return
 	}
-	os.Exit(Run(name, func(ctx context.Context, log *slog.Logger) error {
+	os.Exit(Run(program.Name, func(ctx context.Context, log *slog.Logger) error {
 		if err := run(ctx, log); ctx.Err() == nil || !errors.Is(err, context.Canceled) {
 			return err
 		}
