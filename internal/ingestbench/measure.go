@@ -1,0 +1,133 @@
+package ingestbench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"capwatch/internal/embedded"
+	"capwatch/internal/settings"
+	"capwatch/internal/store"
+)
+
+const runTimeout = 15 * time.Minute
+
+// run is one route on a ClickHouse of its own.
+type run struct {
+	*bench
+	group, dsn string
+	conn       clickhouse.Conn
+	server     process
+}
+
+// result counts CPU from the route's start until ClickHouse has no merge left,
+// and wall time until the last offset is committed.
+type result struct {
+	route                              string
+	wall                               time.Duration
+	consumerCPU, serverCPU, brokerCPU  time.Duration
+	consumerPeak, serverPeak, diskSize uint64
+	rows                               rows
+}
+
+func (r result) cpu() time.Duration { return r.consumerCPU + r.serverCPU + r.brokerCPU }
+
+func (b *bench) measure(ctx context.Context, route route) (result, error) {
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
+	defer cancel()
+	config, err := settings.Load[embedded.Config]()
+	if err != nil {
+		return result{}, err
+	}
+	server, err := embedded.StartClickHouse(ctx, embedded.Options{Config: config, Throwaway: true, Progress: b.progress})
+	if err != nil {
+		return result{}, err
+	}
+	defer server.Close()
+	r := &run{bench: b, group: b.topic.newGroup(), dsn: server.DSN("bench")}
+	if r.server, err = onlyChild(); err != nil {
+		return result{}, err
+	}
+	database, err := store.Open(ctx, store.Config{DSN: r.dsn}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return result{}, err
+	}
+	database.Close()
+	options, err := clickhouse.ParseDSN(r.dsn)
+	if err != nil {
+		return result{}, err
+	}
+	if r.conn, err = clickhouse.Open(options); err != nil {
+		return result{}, err
+	}
+	defer r.conn.Close()
+	return r.time(ctx, route)
+}
+
+func (r *run) time(ctx context.Context, route route) (result, error) {
+	broker := process(os.Getpid())
+	got := result{route: route.name, serverCPU: -r.server.cpu(), brokerCPU: -broker.cpu()}
+	started := time.Now()
+	consumer, err := route.start(ctx, r)
+	if err != nil {
+		return got, err
+	}
+	exited := make(chan error, 1)
+	if consumer != nil {
+		go func() { exited <- consumer.Wait() }()
+	}
+	for r.topic.committed(r.group) < r.topic.records {
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case err := <-exited:
+			return got, errors.Join(errors.New("the consumer stopped"), err)
+		case <-ctx.Done():
+			return got, ctx.Err()
+		}
+	}
+	got.wall = time.Since(started)
+	got.brokerCPU += broker.cpu()
+	if consumer != nil {
+		pid := process(consumer.Process.Pid)
+		got.consumerCPU, got.consumerPeak = pid.cpu(), pid.peakMemory()
+		if err := errors.Join(consumer.Process.Signal(syscall.SIGTERM), <-exited); err != nil {
+			return got, err
+		}
+	}
+	if err := r.awaitMerges(ctx); err != nil {
+		return got, err
+	}
+	got.serverCPU += r.server.cpu()
+	got.serverPeak = r.server.peakMemory()
+	if route.table == "" {
+		return got, nil
+	}
+	const disk = "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase()"
+	if err := r.conn.QueryRow(ctx, disk).Scan(&got.diskSize); err != nil {
+		return got, err
+	}
+	if got.rows, err = readRows(ctx, r.conn, route.table); err == nil && int(got.rows.count) != r.topic.statuses {
+		err = fmt.Errorf("stored %d of %d statuses", got.rows.count, r.topic.statuses)
+	}
+	return got, err
+}
+
+// awaitMerges returns once no merge has been seen for a second.
+func (r *run) awaitMerges(ctx context.Context) error {
+	for quiet := 0; quiet < 4; time.Sleep(250 * time.Millisecond) {
+		var merges uint64
+		if err := r.conn.QueryRow(ctx, "SELECT count() FROM system.merges").Scan(&merges); err != nil {
+			return err
+		}
+		if quiet++; merges > 0 {
+			quiet = 0
+		}
+	}
+	return nil
+}
