@@ -11,14 +11,7 @@ import (
 // Insert stores a batch, its receipts last. After an error any part of it may
 // be stored, and storing it again changes no count.
 func (s *Store) Insert(ctx context.Context, batch *pipeline.Batch) error {
-	err := s.insert(ctx, batch)
-	switch {
-	case hasCode(err, codeAuthenticationFailed, codeRequiredPassword):
-		return &pipeline.SettingError{Name: dsnSetting, Problem: "ClickHouse refused the user or password", Fix: "correct them"}
-	case hasCode(err, codeAccessDenied, codeReadOnly):
-		return &pipeline.SettingError{Name: dsnSetting, Problem: "the user may not insert", Fix: "grant it INSERT on the database"}
-	}
-	return err
+	return explainInsert(s.insert(ctx, batch))
 }
 
 func (s *Store) insert(ctx context.Context, batch *pipeline.Batch) error {
