@@ -8,7 +8,7 @@ import (
 
 	"capwatch/internal/embedded"
 	"capwatch/internal/kafka"
-	"capwatch/internal/settings"
+	"capwatch/internal/stack"
 	"capwatch/internal/store"
 )
 
@@ -31,7 +31,7 @@ and in another terminal:
 }
 
 func (c enginesCommand) Run(ctx context.Context, out console) (err error) {
-	config, err := settings.Load[struct {
+	config, err := stack.Load[struct {
 		Embedded embedded.Config
 		Kafka    kafka.Config
 	}]()

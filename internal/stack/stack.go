@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -34,6 +35,10 @@ type Config struct {
 // that a wrong setting shows at once. Start fills in the real ones.
 func Load[T any]() (T, error) {
 	environment := env.ToMap(os.Environ())
+	// How to reach other engines says nothing about these.
+	for _, prefix := range []string{"KAFKA_TLS", "KAFKA_SASL", "CLICKHOUSE_TLS", "CLICKHOUSE_DSN"} {
+		maps.DeleteFunc(environment, func(name, _ string) bool { return strings.HasPrefix(name, settings.Prefix+prefix) })
+	}
 	environment["CAPWATCH_CLICKHOUSE_DSN"] = "clickhouse://embedded"
 	environment["CAPWATCH_KAFKA_BROKERS"] = "embedded:9092"
 	return settings.From[T](environment)
