@@ -54,7 +54,7 @@ func TestWrongSettingsAreNotOutages(t *testing.T) {
 	if err := tryOpen(t, dsn); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := connect(t, dsn).Exec("INSERT INTO schema_versions (version_id, is_applied) VALUES (9999, 1)"); err != nil {
+	if _, err := connect(t, dsn).Exec("INSERT INTO schema_versions (version_id) VALUES (9999)"); err != nil {
 		t.Fatal(err)
 	}
 	wrongPassword, _ := url.Parse(dsn)

@@ -13,7 +13,8 @@ const Rate = "sum(capped) / nullIf(sum(attempted), 0)"
 //go:embed migrations/*.sql
 var files embed.FS
 
-// Migrations returns the versioned migrations, in goose's format.
+// Migrations returns the migrations for a single server, as NUMBER_NAME.sql. A
+// statement ends at a line that ends in a semicolon.
 func Migrations() fs.FS {
 	migrations, err := fs.Sub(files, "migrations")
 	if err != nil {

@@ -1,10 +1,75 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"capwatch/internal/ddl"
+	"capwatch/internal/settings"
+	"capwatch/internal/store"
 )
 
-type schemaCommand struct{}
+type schemaCommand struct {
+	Database string `placeholder:"NAME" xor:"database" help:"The database's name. By default the one in CAPWATCH_CLICKHOUSE_DSN, or capwatch."`
+	Format   string `enum:"text,json" default:"text" help:"text (SQL) or json."`
+	Apply    bool   `xor:"database" help:"Create or migrate the database of CAPWATCH_CLICKHOUSE_DSN instead, even if migration is manual. It makes no roles."`
+}
 
-func (schemaCommand) Run(context.Context, console) error { return errors.ErrUnsupported }
+func (schemaCommand) Help() string {
+	return `It prints each statement that capwatch would run, and then a role with the least grants for each kind of user. It contacts no server. With CAPWATCH_CLICKHOUSE_CLUSTER set, the tables are those of that cluster.
+
+Examples:
+
+  capwatch schema > capwatch.sql
+  CAPWATCH_CLICKHOUSE_CLUSTER=main capwatch schema --database whatsapp
+  capwatch schema --format json | jq '.roles[] | select(.name == "ingest")'
+  capwatch schema --apply`
+}
+
+func (c schemaCommand) Run(ctx context.Context, out console) error {
+	if c.Apply {
+		return c.apply(ctx, out)
+	}
+	target, err := c.target()
+	if err != nil {
+		return err
+	}
+	if c.Format == "json" {
+		return printIndented(out.Stdout, target.Script())
+	}
+	_, err = io.WriteString(out.Stdout, target.SQL())
+	return err
+}
+
+func (c schemaCommand) target() (ddl.Target, error) {
+	if c.Database == "" && os.Getenv("CAPWATCH_CLICKHOUSE_DSN")+os.Getenv("CAPWATCH_CLICKHOUSE_DSN_FILE") != "" {
+		config, err := settings.Load[store.Config]()
+		if err != nil {
+			return ddl.Target{}, err
+		}
+		return config.Target()
+	}
+	layout, err := settings.Load[store.Layout]()
+	return layout.Target(cmp.Or(c.Database, "capwatch")), err
+}
+
+func (c schemaCommand) apply(ctx context.Context, out console) error {
+	config, err := settings.Load[store.Config]()
+	if err != nil {
+		return err
+	}
+	config.Layout.ManualMigration = false
+	db, err := store.Open(ctx, config, out.Log)
+	if err != nil {
+		return err
+	}
+	db.Close()
+	if c.Format == "json" {
+		return printIndented(out.Stdout, map[string]int64{"version": ddl.Version()})
+	}
+	_, err = fmt.Fprintf(out.Stdout, "The database has schema version %d.\n", ddl.Version())
+	return err
+}

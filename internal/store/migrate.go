@@ -5,60 +5,115 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-	"github.com/pressly/goose/v3"
-
+	"capwatch/internal/ddl"
 	"capwatch/pipeline"
-	"capwatch/schema"
 )
 
 const (
-	versionTable      = "schema_versions"
+	versionTable      = ddl.VersionTable
 	migrationAttempts = 5
 )
 
 // migrate brings the database up to date. ClickHouse has no lock for it, so
 // every statement is idempotent and whoever loses a race tries again.
-func (s *Store) migrate(ctx context.Context, options *clickhouse.Options, log *slog.Logger) error {
-	own := *options
-	own.MaxOpenConns, own.MaxIdleConns, own.ConnMaxLifetime = 0, 0, 0 // database/sql refuses these
-	db := clickhouse.OpenDB(&own)
-	defer db.Close()
-	provider, err := goose.NewProvider(goose.DialectClickHouse, db, schema.Migrations(),
-		goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true), goose.WithAllowOutofOrder(true))
-	if err != nil {
-		return fmt.Errorf("read the migrations: %w", err)
+func (s *Store) migrate(ctx context.Context, log *slog.Logger) error {
+	if err := s.checkCluster(ctx); err != nil {
+		return err
 	}
-	sources := provider.ListSources()
-	known := sources[len(sources)-1].Version
-	for attempt := 1; ; attempt++ {
-		// A failure here means that there is no version table yet, or will show again below.
-		var stored int64
-		_ = s.conn.QueryRow(ctx, "SELECT max(version_id) FROM "+versionTable).Scan(&stored)
-		if stored > known {
-			return &pipeline.SettingError{Name: dsnSetting,
-				Problem: fmt.Sprintf("the database has schema version %d and this capwatch knows %d", stored, known), Fix: "upgrade capwatch"}
-		}
-		if stored == known {
+	var migrated bool
+	for failures := 0; ; {
+		pending, err := s.pendingMigrations(ctx)
+		switch {
+		case err != nil:
+			return err
+		case len(pending) == 0 && migrated:
+			log.Info("migrated the database", "version", ddl.Version())
 			return s.copyErrorCodes(ctx)
+		case len(pending) == 0:
+			return nil
+		case s.layout.ManualMigration:
+			return s.behind(manualSetting, pending[0], "it is true")
 		}
-		if attempt > migrationAttempts {
-			return fmt.Errorf("migrate: %w", err)
-		}
-		if _, err = provider.Up(ctx); err == nil {
-			log.Info("migrated the database", "version", known)
-		} else if ctx.Err() != nil {
+		switch err = s.apply(ctx, pending[0]); {
+		case err == nil:
+			migrated = true
+			if pending[0].Version > 0 {
+				continue
+			}
+			// The version table is the one step that leaves no row, so nothing else bounds its repeats.
+			err = fmt.Errorf("some node still has no %s", versionTable)
+		case ctx.Err() != nil:
 			return ctx.Err()
-		} else {
+		case hasCode(err, codeAccessDenied, codeReadOnly):
+			return s.behind(dsnSetting, pending[0], "the user may not migrate it")
+		default:
 			time.Sleep(rand.N(300 * time.Millisecond))
+		}
+		if failures++; failures > migrationAttempts {
+			return fmt.Errorf("migrate to version %d: %w", pending[0].Version, err)
 		}
 	}
 }
 
-// copyErrorCodes gives SQL the classes that pipeline defines. It writes only
-// what differs, so that a reader needs no right to insert.
+func (s *Store) apply(ctx context.Context, migration ddl.Migration) error {
+	if migration.Version == 0 {
+		if err := s.createDatabase(ctx); err != nil {
+			return err
+		}
+	}
+	return s.execEverywhere(ctx, s.target.Database, migration.Statements...)
+}
+
+// createDatabase asks first, since a user who was given a database may not create one.
+func (s *Store) createDatabase(ctx context.Context) error {
+	if err := s.execEverywhere(ctx, s.target.Database, "SELECT 1"); err == nil && !s.target.Replicated {
+		return nil
+	}
+	return s.execEverywhere(ctx, "", s.target.CreateDatabase())
+}
+
+func (s *Store) behind(setting string, first ddl.Migration, why string) error {
+	return &pipeline.SettingError{Name: setting,
+		Problem: fmt.Sprintf("database %s lacks schema version %d, and %s", s.target.Database, max(first.Version, 1), why),
+		Fix: fmt.Sprintf("as a user with the migrate role, run `capwatch schema --apply`, or the statements of `capwatch schema` from version %d on",
+			first.Version)}
+}
+
+// pendingMigrations refuses a database that this program must not use.
+func (s *Store) pendingMigrations(ctx context.Context) ([]ddl.Migration, error) {
+	var applied []int64
+	err := s.checkLayout(ctx)
+	if err == nil {
+		err = s.conn.QueryRow(ctx, "SELECT groupArray(version_id) FROM "+versionTable).Scan(&applied)
+	}
+	if isAbsent(err) {
+		return s.target.Migrations(), nil
+	}
+	if err == nil {
+		err = s.checkShards(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	applied = append(applied, 0)
+	if stored := slices.Max(applied); stored > ddl.Version() {
+		return nil, &pipeline.SettingError{Name: dsnSetting,
+			Problem: fmt.Sprintf("the database has schema version %d and this capwatch knows %d", stored, ddl.Version()), Fix: "upgrade capwatch"}
+	}
+	return slices.DeleteFunc(s.target.Migrations(), func(m ddl.Migration) bool { return slices.Contains(applied, m.Version) }), nil
+}
+
+// isAbsent reports a missing database or table. A shard that lacks one has the
+// code of a shard that is down, and only the text tells them apart.
+func isAbsent(err error) bool {
+	return hasCode(err, codeUnknownDatabase, codeUnknownTable) || err != nil && strings.Contains(err.Error(), "There is no table")
+}
+
+// copyErrorCodes gives SQL the classes that pipeline defines.
 func (s *Store) copyErrorCodes(ctx context.Context) error {
 	stored := map[pipeline.ErrorCode]bool{}
 	err := s.each(ctx, "SELECT error_code, class, meaning FROM error_codes FINAL", nil, func(scan scanner) error {

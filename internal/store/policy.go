@@ -3,17 +3,21 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"capwatch/pipeline/aggregate"
 )
 
-// ApplyPolicy stores the policy, and sets each table's expiry to match.
+// ApplyPolicy stores the policy and the error codes, and sets each table's expiry to match.
 func (s *Store) ApplyPolicy(ctx context.Context, policy aggregate.Policy) error {
 	days := func(d time.Duration) uint16 { return uint16(d / (24 * time.Hour)) }
 	row := []any{policy.WatchedCodes, days(policy.KeepFacts), days(policy.Lateness), days(policy.KeepWindows)}
 	if err := s.write(ctx, "policy (watched_codes, retention_days, lateness_days, windows_10s_days)", [][]any{row}); err != nil {
+		return err
+	}
+	if err := s.copyErrorCodes(ctx); err != nil {
 		return err
 	}
 	// Each expression is spelled as ClickHouse prints it, so that an unchanged one is recognised.
@@ -49,19 +53,33 @@ func (s *Store) ApplyPolicy(ctx context.Context, policy aggregate.Policy) error 
 
 // setExpiry alters a table only if it must, since that rewrites the table.
 func (s *Store) setExpiry(ctx context.Context, table, expiry string) error {
-	const query = "SELECT engine_full FROM system.tables WHERE database = currentDatabase() AND name = {table:String}"
-	var engine string
-	if err := s.conn.QueryRow(bind(ctx, params{"table": table}), query).Scan(&engine); err != nil {
+	query := "SELECT groupArray(engine_full) FROM " + s.target.OnEveryShard("SELECT database, name, engine_full FROM system.tables") +
+		" WHERE database = unhex({database:String}) AND name = {table:String}"
+	values := params{"database": fmt.Sprintf("%x", s.target.Database), "table": s.local(table)}
+	var engines []string
+	if err := s.conn.QueryRow(bind(ctx, values), query).Scan(&engines); err != nil {
 		return err
 	}
-	_, stored, _ := strings.Cut(engine, " TTL ")
-	switch stored, _, _ = strings.Cut(stored, " SETTINGS "); expiry {
-	case stored:
+	if len(engines) > 0 && !slices.ContainsFunc(engines, func(engine string) bool { return expiryOf(engine) != expiry }) {
 		return nil
-	case "":
-		return s.conn.Exec(ctx, "ALTER TABLE "+table+" REMOVE TTL")
 	}
-	return s.conn.Exec(ctx, "ALTER TABLE "+table+" MODIFY TTL "+expiry)
+	exec := func(command string) error { return s.execEverywhere(ctx, s.target.Database, s.target.Alter(table, command)) }
+	if expiry != "" {
+		return exec("MODIFY TTL " + expiry)
+	}
+	// A shard that has no TTL refuses to remove it, so after a change that was cut short each gets one that never comes.
+	if slices.ContainsFunc(engines, func(engine string) bool { return expiryOf(engine) == "" }) {
+		if err := exec("MODIFY TTL toDateTime(4294967295) SETTINGS allow_suspicious_ttl_expressions = 1, materialize_ttl_after_modify = 0"); err != nil {
+			return err
+		}
+	}
+	return exec("REMOVE TTL")
+}
+
+func expiryOf(engine string) string {
+	_, expiry, _ := strings.Cut(engine, " TTL ")
+	expiry, _, _ = strings.Cut(expiry, " SETTINGS ")
+	return expiry
 }
 
 // FrozenBefore returns the time before which windows no longer change, and so

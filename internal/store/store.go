@@ -4,14 +4,13 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
+	"capwatch/internal/ddl"
 	"capwatch/pipeline"
 )
 
@@ -19,6 +18,8 @@ import (
 type Store struct {
 	conn    driver.Conn
 	options clickhouse.Options
+	layout  Layout
+	target  ddl.Target
 }
 
 // Open returns a store that is ready for use.
@@ -40,23 +41,21 @@ func New(config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{options: *options}
-	if s.conn, err = clickhouse.Open(options); err != nil {
+	if config.Layout.Cluster != "" {
+		options.Settings = clusterSettings(options.Settings)
+	}
+	s := &Store{options: *options, layout: config.Layout, target: config.Layout.Target(options.Auth.Database)}
+	if s.conn, err = connect(options); err != nil {
 		return nil, explain(err, options)
 	}
 	return s, nil
 }
 
-// Prepare creates the database if it is missing, and migrates it.
+func connect(options *clickhouse.Options) (driver.Conn, error) { return clickhouse.Open(options) }
+
+// Prepare checks the database against the settings, and creates or migrates it if it may.
 func (s *Store) Prepare(ctx context.Context, log *slog.Logger) error {
-	err := s.conn.Exec(ctx, "SELECT 1")
-	if hasCode(err, codeUnknownDatabase) {
-		err = s.createDatabase(ctx)
-	}
-	if err == nil {
-		err = s.migrate(ctx, &s.options, log)
-	}
-	if err != nil {
+	if err := s.migrate(ctx, log); err != nil {
 		return explain(err, &s.options)
 	}
 	return nil
@@ -81,18 +80,3 @@ func Await(ctx context.Context, config Config, log *slog.Logger) (*Store, error)
 
 // Close releases the connections.
 func (s *Store) Close() { _ = s.conn.Close() }
-
-func (s *Store) createDatabase(ctx context.Context) error {
-	server := s.options
-	server.Auth.Database = ""
-	conn, err := clickhouse.Open(&server)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	name := strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(s.options.Auth.Database)
-	if err := conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS `"+name+"`"); err != nil {
-		return fmt.Errorf("create the database: %w", err)
-	}
-	return nil
-}

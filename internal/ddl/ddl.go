@@ -1,0 +1,119 @@
+// Package ddl turns the migrations into the statements and grants of one
+// database, on a single server or on a cluster.
+package ddl
+
+import (
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"capwatch/schema"
+)
+
+// VersionTable has a row for each migration that has run.
+const VersionTable = "schema_versions"
+
+const createVersionTable = `CREATE TABLE IF NOT EXISTS ` + VersionTable + ` (
+    version_id    Int64,
+    applied       DateTime('UTC') DEFAULT now(),
+    shard_weights Array(UInt32) COMMENT 'of the cluster at that time; empty on a single server'
+) ENGINE = MergeTree
+ORDER BY version_id
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`
+
+// Target is a database, and the servers that hold it.
+type Target struct {
+	Database string
+	Cluster  string // empty for a single server
+	// Replicated means that the cluster has Keeper. Without it there is no
+	// ON CLUSTER either, and each statement must be sent to every node.
+	Replicated bool
+}
+
+// Migration is the statements that lead to one version. Each may run twice.
+type Migration struct {
+	Version    int64    `json:"version"`
+	Name       string   `json:"name"`
+	Statements []string `json:"statements"`
+}
+
+// Version is that of the newest migration.
+func Version() int64 {
+	all := sources()
+	return all[len(all)-1].Version
+}
+
+// CreateDatabase is the statement that comes before all migrations.
+func (t Target) CreateDatabase() string {
+	return "CREATE DATABASE IF NOT EXISTS " + identifier(t.Database) + t.onCluster()
+}
+
+// Migrations returns them all, in order. Version 0 creates VersionTable, and
+// each of the others ends by recording itself there.
+func (t Target) Migrations() []Migration {
+	migrations := sources()
+	for i, source := range migrations {
+		if t.Cluster != "" {
+			migrations[i].Statements = nil
+			for _, statement := range source.Statements {
+				migrations[i].Statements = append(migrations[i].Statements, t.spread(statement)...)
+			}
+		}
+		if source.Version > 0 {
+			migrations[i].Statements = append(migrations[i].Statements, t.record(source.Version))
+		}
+	}
+	return migrations
+}
+
+func (t Target) record(version int64) string {
+	if t.Cluster == "" {
+		return fmt.Sprintf("INSERT INTO %s (version_id) VALUES (%d)", VersionTable, version)
+	}
+	return fmt.Sprintf("INSERT INTO %s (version_id, shard_weights)\nSELECT %d, (%s)", t.qualified(t.Local(VersionTable)), version, t.ShardWeights())
+}
+
+// sources reads the migrations as they are written, for a single server. They
+// are embedded, so a fault in one is a bug that every test meets.
+func sources() []Migration {
+	files := schema.Migrations()
+	entries, err := fs.ReadDir(files, ".")
+	if err != nil {
+		panic(err)
+	}
+	migrations := []Migration{{Name: "versions", Statements: []string{createVersionTable}}}
+	for _, entry := range entries {
+		number, name, _ := strings.Cut(strings.TrimSuffix(entry.Name(), ".sql"), "_")
+		version, err := strconv.ParseInt(number, 10, 64)
+		if err != nil {
+			panic(err)
+		}
+		text, err := fs.ReadFile(files, entry.Name())
+		if err != nil {
+			panic(err)
+		}
+		migrations = append(migrations, Migration{version, name, split(string(text))})
+	}
+	return migrations
+}
+
+// split returns a file's statements without their comment lines. A statement
+// ends at a line that ends in a semicolon.
+func split(text string) (statements []string) {
+	var lines []string
+	for line := range strings.Lines(text) {
+		line = strings.TrimRight(line, " \t\r\n")
+		if line == "" || strings.HasPrefix(strings.TrimSpace(line), "--") {
+			continue
+		}
+		line, last := strings.CutSuffix(line, ";")
+		if lines = append(lines, line); last {
+			statements, lines = append(statements, strings.Join(lines, "\n")), nil
+		}
+	}
+	if lines != nil {
+		panic("a migration's last statement has no semicolon: " + lines[0])
+	}
+	return statements
+}
