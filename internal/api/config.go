@@ -15,7 +15,7 @@ const DefaultAddr = "127.0.0.1:8081"
 // Config says where the API listens, and who may use it.
 type Config struct {
 	Addr          string `env:"API_ADDR" envDefault:"127.0.0.1:8081" doc:"Where to serve the read API. Any address but loopback needs CAPWATCH_API_TOKEN."`
-	Token         string `env:"API_TOKEN" doc:"The bearer token that every request to the read API must carry. Unset, none is asked for."`
+	Token         string `env:"API_TOKEN" secret:"true" doc:"The bearer token that every request to the read API must carry. Unset, none is asked for."`
 	MaxRecipients int    `env:"API_MAX_RECIPIENTS" envDefault:"10000" doc:"The most recipients that one request may check."`
 }
 

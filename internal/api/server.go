@@ -17,6 +17,7 @@ import (
 
 	"capwatch/internal/audience"
 	"capwatch/internal/store"
+	"capwatch/pipeline"
 )
 
 //go:embed openapi.yaml
@@ -67,6 +68,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status := http.StatusOK
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		status, answer = refused.status, map[string]string{"error": refused.text}
+	} else if wrong, ok := errors.AsType[*pipeline.SettingError](err); ok {
+		s.Log.Error("the API can give no verdict", "error", wrong)
+		status, answer = http.StatusServiceUnavailable, map[string]string{"error": wrong.Error()}
 	} else if err != nil {
 		if r.Context().Err() == nil {
 			s.Log.Warn("the API could not read ClickHouse", "route", r.URL.Path, "error", err)

@@ -55,7 +55,7 @@ func (a *Advisor) people(ctx context.Context) (*store.People, error) {
 
 func (a *Advisor) renew(ctx context.Context) (*store.People, error) {
 	readAt := time.Now()
-	reader, err := a.db.People(ctx)
+	reader, err := a.db.People(ctx, a.policy.EraseKeys)
 	if err != nil {
 		return nil, err
 	}
@@ -99,12 +99,5 @@ func eventsOf(events []suppress.Event, h *store.History) []suppress.Event {
 	for _, reply := range h.Replies {
 		events = append(events, suppress.Event{Kind: suppress.Replied, Time: reply})
 	}
-	for _, p := range h.Preferences {
-		kind := suppress.Resumed
-		if p.Stop {
-			kind = suppress.Stopped
-		}
-		events = append(events, suppress.Event{Kind: kind, Time: p.Time, Account: p.Account})
-	}
-	return events
+	return h.PreferenceEvents(events)
 }

@@ -90,7 +90,10 @@ func timelineOf(m *store.MessageDetail, h *store.History, now time.Time) []Momen
 	for _, p := range h.Preferences {
 		what := "they resumed marketing"
 		if p.Stop {
-			what = cmp.Or(map[string]string{"reply": "they opted out with a stop word", "131050": "Meta said that they had opted out"}[p.Source], "they stopped marketing in WhatsApp")
+			what = cmp.Or(map[string]string{
+				"reply": "they opted out with a stop word", "131050": "Meta said that they had opted out",
+				store.SourceErased: "they opted out; all else from before their erasure is gone",
+			}[p.Source], "they stopped marketing in WhatsApp")
 		}
 		timeline = append(timeline, Moment{p.Time, what})
 	}

@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -20,6 +22,10 @@ type People struct {
 	watched    []uint32
 	categories map[templateKey][]categoryWord // newest first
 	anyUnnamed bool                           // whether some fact names no recipient
+
+	eraseKeys []string
+	erasedMu  sync.Mutex
+	erased    *erasedOptOuts
 }
 
 type templateKey struct{ account, template, language string }
@@ -30,15 +36,20 @@ type categoryWord struct {
 	firm     bool
 }
 
-// People returns a reader of persons.
-func (s *Store) People(ctx context.Context) (*People, error) {
-	p := &People{store: s, categories: map[templateKey][]categoryWord{}}
-	var both errgroup.Group
-	both.Go(func() error {
+// People returns a reader of persons. eraseKeys are the keys to the opt-outs of
+// erased people, besides any in the database.
+func (s *Store) People(ctx context.Context, eraseKeys []string) (*People, error) {
+	p := &People{store: s, categories: map[templateKey][]categoryWord{}, eraseKeys: eraseKeys}
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		p.erased, err = s.readErased(ctx, eraseKeys)
+		return err
+	})
+	reads.Go(func() error {
 		const query = "SELECT argMax(watched_codes, revision), toBool(0 IN (SELECT person FROM person_facts WHERE person = 0 LIMIT 1)) FROM policy"
 		return s.conn.QueryRow(ctx, query).Scan(&p.watched, &p.anyUnnamed)
 	})
-	both.Go(func() error {
+	reads.Go(func() error {
 		const query = "SELECT account, template, language, toUInt32(since), category, toBool(firm) FROM template_categories ORDER BY since DESC"
 		return s.each(ctx, query, nil, func(scan scanner) error {
 			var key templateKey
@@ -48,8 +59,11 @@ func (s *Store) People(ctx context.Context) (*People, error) {
 			return err
 		})
 	})
-	if err := both.Wait(); err != nil {
-		return nil, fmt.Errorf("read the watched codes and the categories: %w", err)
+	err := reads.Wait()
+	if wrong, ok := errors.AsType[*pipeline.SettingError](err); ok {
+		return nil, wrong
+	} else if err != nil {
+		return nil, fmt.Errorf("read the watched codes, the categories and erased people's opt-outs: %w", err)
 	}
 	return p, nil
 }

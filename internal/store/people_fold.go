@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"capwatch/pipeline"
+	"capwatch/pipeline/suppress"
 )
 
 const codeOptedOut = 131050
@@ -29,11 +30,23 @@ type PersonMessage struct {
 	Code                            uint32
 }
 
-// PersonPreference is a stop or a resume. Source is meta, reply or 131050.
+// PersonPreference is a stop or a resume. Source is meta, reply, 131050 or erased.
 type PersonPreference struct {
 	Time            time.Time
 	Stop            bool
 	Account, Source string
+}
+
+// PreferenceEvents appends the stops and resumes to events.
+func (h *History) PreferenceEvents(events []suppress.Event) []suppress.Event {
+	for _, p := range h.Preferences {
+		kind := suppress.Resumed
+		if p.Stop {
+			kind = suppress.Stopped
+		}
+		events = append(events, suppress.Event{Kind: kind, Time: p.Time, Account: p.Account})
+	}
+	return events
 }
 
 // Knowledge limits which facts count. A zero time is no limit.

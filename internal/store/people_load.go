@@ -69,6 +69,16 @@ func (c *chunk) intern(joined string) int32 {
 const thinColumns = "person, key, toUInt32(time), toUInt32(time + delay), code, kind, labels"
 
 func (p *People) load(ctx context.Context, persons []Person) error {
+	version, err := p.loadStored(ctx, persons)
+	if err != nil {
+		return err
+	}
+	return p.addErased(ctx, persons, version)
+}
+
+// loadStored also returns the version of the erased opt-outs. It comes in the
+// same query, as person 0, so that a stop that has just been erased is not missed.
+func (p *People) loadStored(ctx context.Context, persons []Person) (version uint64, err error) {
 	c := &chunk{People: p, labelsAt: map[string]int32{}}
 	var numbers []uint64
 	for i := range persons {
@@ -85,10 +95,16 @@ func (p *People) load(ctx context.Context, persons []Person) error {
 	const query = "SELECT " + thinColumns + ` FROM person_facts PREWHERE person IN wanted
 UNION ALL
 SELECT person, toUInt64(0), toUInt32(time), toUInt32(stored), toUInt32(0), toUInt8(if(stop, 64, 128)), toLowCardinality(concat(account, '\0', source))
-FROM person_preferences WHERE person IN wanted`
+FROM person_preferences WHERE person IN wanted
+UNION ALL
+SELECT toUInt64(0), ` + erasedVersion + `, toUInt32(0), toUInt32(0), toUInt32(0), toUInt8(0), toLowCardinality('') FROM erased_opt_outs`
 	var pages [][]thinFact // so that growing copies nothing
 	counts, at, total := make([]int32, len(persons)), 0, 0
-	err := c.read(ctx, query, numbers, func(number uint64, fact thinFact) {
+	err = c.read(ctx, query, numbers, func(number uint64, fact thinFact) {
+		if number == 0 {
+			version = fact.key
+			return
+		}
 		at = seek(numbers, at, number)
 		fact.owner = owners[at]
 		if last := len(pages) - 1; last < 0 || len(pages[last]) == cap(pages[last]) {
@@ -99,7 +115,7 @@ FROM person_preferences WHERE person IN wanted`
 		total++
 	})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	room := make([]thinFact, total)
 	next, start := make([]int32, len(persons)), int32(0) // apart from persons, so that it stays in the cache
@@ -114,9 +130,9 @@ FROM person_preferences WHERE person IN wanted`
 		}
 	}
 	if !p.anyUnnamed {
-		return nil
+		return version, nil
 	}
-	return c.loadUnnamed(ctx, persons)
+	return version, c.loadUnnamed(ctx, persons)
 }
 
 // seek finds a number that is in sorted. Rows come mostly in order, so it looks just after the last place first.

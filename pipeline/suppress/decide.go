@@ -47,13 +47,33 @@ func standingStop(events []Event) (last time.Time) {
 		if stop.Kind != Stopped || !stop.Time.After(last) {
 			continue
 		}
-		if !slices.ContainsFunc(events, func(e Event) bool {
-			return e.Kind == Resumed && e.Time.After(stop.Time) && (e.Account == stop.Account || e.Account == "" || stop.Account == "")
-		}) {
+		if !lifted(stop, events) {
 			last = stop.Time
 		}
 	}
 	return last
+}
+
+// StandingStops returns each account's latest stop, unless a resume has lifted it.
+// These alone decide whether the person has opted out, now and after any later event.
+func StandingStops(events []Event) (stops []Event) {
+	for _, stop := range events {
+		if stop.Kind != Stopped || lifted(stop, events) {
+			continue
+		}
+		if i := slices.IndexFunc(stops, func(e Event) bool { return e.Account == stop.Account }); i < 0 {
+			stops = append(stops, stop)
+		} else {
+			stops[i].Time = later(stops[i].Time, stop.Time)
+		}
+	}
+	return stops
+}
+
+func lifted(stop Event, events []Event) bool {
+	return slices.ContainsFunc(events, func(e Event) bool {
+		return e.Kind == Resumed && e.Time.After(stop.Time) && (e.Account == stop.Account || e.Account == "" || stop.Account == "")
+	})
 }
 
 // capsInARow counts the caps since the last delivery. In a tie the cap stands.

@@ -3,6 +3,8 @@ package suppress
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"capwatch/pipeline"
@@ -19,7 +21,11 @@ type Policy struct {
 	USPause bool            `env:"US_PAUSE" envDefault:"true" doc:"Whether Meta's pause on marketing to US numbers holds."`
 	PerDay  int             `env:"MARKETING_PER_DAY" envDefault:"0" doc:"Your own limit of marketing messages to one person in any 24 hours. 0 means none."`
 	PerWeek int             `env:"MARKETING_PER_WEEK" envDefault:"0" doc:"The same in any 7 days."`
+
+	EraseKeys []string `env:"ERASE_KEY" secret:"true" doc:"The secret, of 32 characters or more, under which an erased person's opt-out is hashed. Whatever erases or judges people needs it. Give several, separated by commas, with the newest first. Unset, erase makes one and keeps it in the database."`
 }
+
+const minEraseKeyLength = 32
 
 // Validate refuses a policy that would retry sooner than Meta allows.
 func (p Policy) Validate() error {
@@ -35,6 +41,8 @@ func (p Policy) Validate() error {
 	switch {
 	case len(p.Ladder) == 0:
 		return wrong("CAP_WAITS", "it has no step", ladderFix)
+	case slices.ContainsFunc(p.EraseKeys, func(key string) bool { return len(key) < minEraseKeyLength || strings.TrimSpace(key) != key }):
+		return wrong("ERASE_KEY", "a key is shorter than 32 characters, or has white space around it", "make one with `openssl rand -hex 32`")
 	case p.PerDay < 0:
 		return wrong("MARKETING_PER_DAY", "it is negative", "give a number of messages, or 0 for no limit")
 	case p.PerWeek < 0:
