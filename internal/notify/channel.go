@@ -45,6 +45,9 @@ type Channel struct {
 	repeat time.Duration
 }
 
+// refusals is the ledger's name for the pages that the channel did not accept.
+func (c Channel) refusals() string { return c.name + " refused" }
+
 // Channels returns the destinations that a valid config names.
 func (c Config) Channels() (channels []Channel) {
 	if c.WebhookURL != "" {

@@ -26,11 +26,14 @@ type courier struct {
 	log              *slog.Logger
 	accepted, failed prometheus.Counter
 	wake             chan struct{}
-	unsaved          map[string]pipeline.Alert // accepted, but not in the ledger yet; run's own
+	unsaved          map[entry]pipeline.Alert // not in the ledger yet; run's own
 
 	mu      sync.Mutex
 	threads map[string]*thread
 }
+
+// entry is a place in the ledger.
+type entry struct{ channel, id string }
 
 type letter struct {
 	alert pipeline.Alert
@@ -51,7 +54,7 @@ func (c *courier) post(alert pipeline.Alert) {
 	}
 }
 
-func (c *courier) resume(stored, told []pipeline.Alert) {
+func (c *courier) resume(stored, told, refused []pipeline.Alert) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, alert := range stored {
@@ -59,8 +62,12 @@ func (c *courier) resume(stored, told []pipeline.Alert) {
 			continue
 		}
 		t := new(thread)
-		if i := slices.IndexFunc(told, func(a pipeline.Alert) bool { return a.ID == alert.ID }); i >= 0 {
+		same := func(a pipeline.Alert) bool { return a.ID == alert.ID }
+		if i := slices.IndexFunc(told, same); i >= 0 {
 			t.told = &told[i]
+		}
+		if i := slices.IndexFunc(refused, same); i >= 0 {
+			t.update(refused[i])
 		}
 		t.update(alert)
 		c.threads[alert.ID] = t
@@ -109,6 +116,7 @@ func (c *courier) deliver(ctx context.Context) (allAccepted bool) {
 		case ctx.Err() == nil:
 			c.failed.Inc()
 			c.log.Warn("could not deliver an alert; will retry", "id", l.alert.ID, "error", err)
+			c.markRefused(l)
 			allAccepted = false
 		}
 	}
@@ -141,9 +149,19 @@ func (c *courier) markSent(l letter) {
 	if !l.news {
 		return
 	}
-	t.told, c.unsaved[l.alert.ID] = &l.alert, l.alert
+	t.told, c.unsaved[entry{c.channel.name, l.alert.ID}] = &l.alert, l.alert
 	if t.missed != nil && !t.isNews(*t.missed) {
 		t.missed = nil
+	}
+}
+
+// markRefused keeps a page that did not get through. The store holds only an
+// alert's last state, which by the next start may be resolved.
+func (c *courier) markRefused(l letter) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if t := c.threads[l.alert.ID]; l.news && l.alert.State == pipeline.StateFiring && t.refusedAs != l.alert.Severity {
+		t.refusedAs, c.unsaved[entry{c.channel.refusals(), l.alert.ID}] = l.alert.Severity, l.alert
 	}
 }
 
@@ -151,11 +169,11 @@ func (c *courier) markSent(l letter) {
 func (c *courier) record(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), ledgerTimeout)
 	defer cancel()
-	for id, alert := range c.unsaved {
-		if err := c.ledger.SaveTold(ctx, c.channel.name, alert); err != nil {
+	for place, alert := range c.unsaved {
+		if err := c.ledger.SaveTold(ctx, place.channel, alert); err != nil {
 			c.log.Debug("could not record a delivery; will retry", "error", err)
 			return
 		}
-		delete(c.unsaved, id)
+		delete(c.unsaved, place)
 	}
 }

@@ -15,7 +15,8 @@ import (
 // Memory is how long after an alert resolves a restart still delivers it.
 const Memory = 24 * time.Hour
 
-// Ledger remembers, across restarts, what each channel has accepted.
+// Ledger remembers, across restarts, what each channel has accepted and which
+// pages it has refused.
 type Ledger interface {
 	Told(ctx context.Context, channel string, since time.Time) ([]pipeline.Alert, error)
 	SaveTold(ctx context.Context, channel string, alert pipeline.Alert) error
@@ -36,7 +37,7 @@ func NewOutbox(channels []Channel, ledger Ledger, registry prometheus.Registerer
 		outbox.couriers = append(outbox.couriers, &courier{
 			channel: channel, ledger: ledger, log: log.With("channel", channel.name),
 			accepted: deliveries.WithLabelValues(channel.name, "accepted"), failed: deliveries.WithLabelValues(channel.name, "failed"),
-			threads: map[string]*thread{}, unsaved: map[string]pipeline.Alert{}, wake: make(chan struct{}, 1),
+			threads: map[string]*thread{}, unsaved: map[entry]pipeline.Alert{}, wake: make(chan struct{}, 1),
 		})
 	}
 	return outbox
@@ -50,7 +51,11 @@ func (o *Outbox) Resume(ctx context.Context, stored []pipeline.Alert, now time.T
 		if err != nil {
 			return err
 		}
-		c.resume(stored, told)
+		refused, err := c.ledger.Told(ctx, c.channel.refusals(), now.Add(-Memory))
+		if err != nil {
+			return err
+		}
+		c.resume(stored, told, refused)
 	}
 	return nil
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -20,25 +18,30 @@ import (
 type memoryLedger struct {
 	mu   sync.Mutex
 	down bool
-	told map[string]pipeline.Alert
+	told map[entry]pipeline.Alert
 }
 
-func (l *memoryLedger) Told(context.Context, string, time.Time) ([]pipeline.Alert, error) {
+func (l *memoryLedger) Told(_ context.Context, channel string, _ time.Time) (told []pipeline.Alert, _ error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Collect(maps.Values(l.told)), nil
+	for place, alert := range l.told {
+		if place.channel == channel {
+			told = append(told, alert)
+		}
+	}
+	return told, nil
 }
 
-func (l *memoryLedger) SaveTold(_ context.Context, _ string, alert pipeline.Alert) error {
+func (l *memoryLedger) SaveTold(_ context.Context, channel string, alert pipeline.Alert) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.down {
 		return errors.New("down")
 	}
 	if l.told == nil {
-		l.told = map[string]pipeline.Alert{}
+		l.told = map[entry]pipeline.Alert{}
 	}
-	l.told[alert.ID] = alert
+	l.told[entry{channel, alert.ID}] = alert
 	return nil
 }
 
@@ -184,6 +187,31 @@ func TestARestartDeliversWhatWasOwedAndNothingElse(t *testing.T) {
 	})
 }
 
+func TestAPageThatARouteMissedIsDeliveredAfterARestartThoughItHasResolved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ledger := new(memoryLedger)
+		r := receiver{refuse: func(pipeline.Alert) bool { return true }}
+		outbox, stop := start(t, ledger, nil, r.channel(0))
+		page := firing("missed", pipeline.SeverityCritical)
+		stored := []pipeline.Alert{resolved(page)}
+		outbox.Post(page)
+		outbox.Post(stored[0])
+		r.expect(t)
+		stop()
+
+		r.setRefuse(nil)
+		_, stop = start(t, ledger, stored, r.channel(0))
+		r.expect(t, "missed critical firing", "missed critical resolved")
+		stop()
+		start(t, ledger, stored, r.channel(0))
+		r.expect(t)
+
+		// A route that is set up afterwards missed nothing.
+		start(t, new(memoryLedger), stored, r.channel(0))
+		r.expect(t, "missed critical resolved")
+	})
+}
+
 func TestAlertsFlowWhileTheLedgerIsDown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ledger := &memoryLedger{down: true}
@@ -196,7 +224,7 @@ func TestAlertsFlowWhileTheLedgerIsDown(t *testing.T) {
 		ledger.down = false
 		ledger.mu.Unlock()
 		r.expect(t)
-		if told, _ := ledger.Told(t.Context(), "", time.Time{}); len(told) != 1 {
+		if told, _ := ledger.Told(t.Context(), "test", time.Time{}); len(told) != 1 {
 			t.Fatalf("the ledger has %d deliveries after its outage, want 1", len(told))
 		}
 	})

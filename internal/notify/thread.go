@@ -14,6 +14,8 @@ type thread struct {
 	missed *pipeline.Alert
 	told   *pipeline.Alert // the last version that was news
 	sentAt time.Time
+	// refusedAs is the severity at which a refusal was last put in the ledger.
+	refusedAs string
 }
 
 func (t *thread) update(alert pipeline.Alert) {
