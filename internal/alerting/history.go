@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"capwatch/internal/store"
@@ -45,7 +46,7 @@ func learn(ctx context.Context, db *store.Store, config detect.Config, unjudged,
 	if stored, l.err = db.Alerts(ctx, from(history.From)); l.err != nil {
 		return l
 	}
-	l.detector.Restore(stored)
+	l.detector.Restore(slices.DeleteFunc(stored, detect.AboutLoss))
 	l.err = db.Windows(ctx, history, func(w pipeline.Window) {
 		l.blank = false
 		l.detector.Learn(w)

@@ -32,6 +32,7 @@ type Watcher struct {
 	states    map[string]pipeline.Alert // the open alerts, as last announced
 	unsaved   map[string]pipeline.Alert
 	baselines []pipeline.Baseline // unsaved
+	losses    lossWatch
 }
 
 // NewWatcher returns a watcher that calls announce with each new or changed alert.
@@ -70,6 +71,9 @@ func (w *Watcher) Step(ctx context.Context, now time.Time, feed detect.Feed) err
 	if l != nil {
 		w.adopt(l)
 	}
+	if err == nil {
+		err = w.judgeLosses(limited, now)
+	}
 	if err == nil && !feed.StoreDown && w.tutor.holding(now) {
 		return nil
 	}
@@ -97,7 +101,7 @@ func (w *Watcher) adopt(l *lesson) {
 	// The old detector went on while the new one learned.
 	current := maps.Clone(w.states)
 	maps.Copy(current, w.tutor.takeMissed())
-	w.detector.Restore(slices.Collect(maps.Values(current)))
+	w.detector.Restore(slices.DeleteFunc(slices.Collect(maps.Values(current)), detect.AboutLoss))
 	w.log.Debug("learned the stored history", "took", l.cost)
 }
 

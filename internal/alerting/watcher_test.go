@@ -210,3 +210,23 @@ func TestLosingTheDatabasePagesAndResolvesNothing(t *testing.T) {
 		t.Errorf("heard of %v", rules)
 	}
 }
+
+func TestLostOffsetsPageOnceOverARestartAndThenResolve(t *testing.T) {
+	w := newWorld(t)
+	w.now = time.Now() // the server dates a loss
+	if err := w.db.SaveLosses(t.Context(), []pipeline.Loss{{Topic: "hooks", Partition: 3, FirstOffset: 10, LastOffset: 14}}); err != nil {
+		t.Fatal(err)
+	}
+	first := w.watch()
+	if len(first.heard) != 1 || first.heard[0].Rule != pipeline.RulePipelineBlind || first.heard[0].State != pipeline.StateFiring {
+		t.Fatalf("heard %+v, want one page", first.heard)
+	}
+	second := w.watch()
+	second.run(20*time.Minute, 2*time.Minute)
+	if heard := second.heard; len(heard) != 1 || heard[0].ID != first.heard[0].ID || heard[0].State != pipeline.StateResolved || heard[0].Cause != first.heard[0].Cause {
+		t.Errorf("after a restart, heard %+v, want only that page resolved", heard)
+	}
+	if third := w.watch(); len(third.heard) > 0 {
+		t.Errorf("after another restart, heard %+v", third.heard)
+	}
+}

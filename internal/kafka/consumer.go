@@ -38,16 +38,14 @@ type Consumer struct {
 	config  Config
 	records []pipeline.Record
 
-	// reading holds the partitions that have given records since they were last
-	// assigned. Committing any other could rewind its owner's offset for good.
-	reading    sync.Map
+	positions  positions
 	committing sync.Mutex // no partition is given up during a commit
 }
 
 // NewConsumer joins the group, starting from the earliest offset if it is new.
 func NewConsumer(ctx context.Context, config Config) (*Consumer, error) {
 	lifetime, abort := context.WithCancel(context.WithoutCancel(ctx))
-	c := &Consumer{config: config, abort: abort}
+	c := &Consumer{config: config, abort: abort, positions: positions{owned: map[partition]position{}}}
 	options := []kgo.Opt{
 		kgo.WithContext(lifetime),
 		kgo.ConsumerGroup(config.Group),
@@ -55,6 +53,7 @@ func NewConsumer(ctx context.Context, config Config) (*Consumer, error) {
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.DisableAutoCommit(),
 		kgo.BlockRebalanceOnPoll(),
+		kgo.OnOffsetsFetched(c.positions.assign),
 		kgo.OnPartitionsRevoked(c.giveUp),
 		kgo.OnPartitionsLost(c.giveUp),
 		kgo.SessionTimeout(sessionTimeout),
@@ -90,7 +89,7 @@ func (c *Consumer) Poll(ctx context.Context) ([]pipeline.Record, error) {
 			failure = c.explain("read", fetched.Err)
 		}
 		if len(fetched.Records) > 0 {
-			c.reading.Store(partition{fetched.Topic, fetched.Partition}, true)
+			c.positions.advance(fetched)
 		}
 		for _, record := range fetched.Records {
 			value := record.Value
@@ -108,15 +107,12 @@ func (c *Consumer) Poll(ctx context.Context) ([]pipeline.Record, error) {
 func (c *Consumer) Commit(ctx context.Context, receipts []pipeline.Receipt) error {
 	c.committing.Lock()
 	defer c.committing.Unlock()
-	offsets := map[string]map[int32]kgo.EpochOffset{}
-	for _, receipt := range receipts {
-		if _, ours := c.reading.Load(partition{receipt.Topic, receipt.Partition}); !ours {
-			continue
+	committable, offsets := c.positions.committable(receipts), map[string]map[int32]kgo.EpochOffset{}
+	for key, offset := range committable {
+		if offsets[key.topic] == nil {
+			offsets[key.topic] = map[int32]kgo.EpochOffset{}
 		}
-		if offsets[receipt.Topic] == nil {
-			offsets[receipt.Topic] = map[int32]kgo.EpochOffset{}
-		}
-		offsets[receipt.Topic][receipt.Partition] = kgo.EpochOffset{Epoch: -1, Offset: receipt.LastOffset + 1}
+		offsets[key.topic][key.number] = kgo.EpochOffset{Epoch: -1, Offset: offset}
 	}
 	if len(offsets) == 0 {
 		return nil
@@ -133,8 +129,13 @@ func (c *Consumer) Commit(ctx context.Context, receipts []pipeline.Receipt) erro
 	if failure != nil {
 		return c.explain("commit to", failure)
 	}
+	c.positions.committed(committable)
 	return nil
 }
+
+// TakeGaps returns, once, the gaps that have been met. One is there before any
+// record that follows it has been polled.
+func (c *Consumer) TakeGaps() []Gap { return c.positions.takeGaps() }
 
 func firstRefusal(response *kmsg.OffsetCommitResponse) error {
 	for _, topic := range response.Topics {
@@ -150,11 +151,7 @@ func firstRefusal(response *kmsg.OffsetCommitResponse) error {
 func (c *Consumer) giveUp(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
 	c.committing.Lock()
 	defer c.committing.Unlock()
-	for topic, numbers := range partitions {
-		for _, number := range numbers {
-			c.reading.Delete(partition{topic, number})
-		}
-	}
+	c.positions.giveUp(partitions)
 }
 
 // explain tells a wrong setting from an outage.

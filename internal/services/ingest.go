@@ -52,19 +52,21 @@ func Ingest(ctx context.Context, config IngestConfig, registry prometheus.Regist
 	}
 	defer consumer.Close()
 
-	observer := newIngestObserver(registry, ready, log)
+	source, observer := newAccountedConsumer(consumer, database, config.Kafka, registry, log), newIngestObserver(registry, ready, log)
 	var background sync.WaitGroup
 	defer background.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	background.Go(func() { labels.Watch(ctx) })
 	background.Go(func() { observer.watchLag(ctx, admin) })
+	// A partition that has been emptied gives nothing to commit.
+	background.Go(func() { observer.outages.probe(ctx, "losses", source.recordLosses) })
 
 	ready.Set("ingest", nil)
 	log.Info("ingesting", "webhooks", config.Kafka.WebhooksTopic, "sends", config.Kafka.SendsTopic, "group", config.Kafka.Group)
 	return ingest.Loop{
 		Config:     config.Ingest,
-		Source:     consumer,
+		Source:     source,
 		SendsTopic: config.Kafka.SendsTopic,
 		Decoder:    webhook.NewDecoder(config.Webhook),
 		Enricher:   enrich.New(config.Enrich, labels.Current),

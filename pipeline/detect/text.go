@@ -13,12 +13,8 @@ import (
 // word fills in an alert's words and links.
 func (d *Detector) word(alert *pipeline.Alert, in *incident) {
 	alert.Template, alert.Cause, alert.Action = in.diagnosis.template, in.diagnosis.cause, in.diagnosis.action
-	alert.DashboardURL = d.config.dashboardLink(alert)
-	if d.config.RunbookURL != "" {
-		alert.RunbookURL = d.config.RunbookURL + "#" + strings.ToLower(alert.Rule)
-	}
-	var lines []string
-	for _, line := range [][2]string{
+	d.config.link(alert)
+	alert.Text = joinLines([][2]string{
 		{"", status(alert) + ": " + headline(alert, in)},
 		{"", progress(alert)},
 		{"Where: ", in.diagnosis.where},
@@ -27,12 +23,25 @@ func (d *Detector) word(alert *pipeline.Alert, in *incident) {
 		{"Action: ", alert.Action},
 		{"Dashboard: ", alert.DashboardURL},
 		{"Runbook: ", alert.RunbookURL},
-	} {
-		if line[1] != "" {
-			lines = append(lines, line[0]+line[1])
+	})
+}
+
+func (c Config) link(alert *pipeline.Alert) {
+	alert.DashboardURL = c.dashboardLink(alert)
+	if c.RunbookURL != "" {
+		alert.RunbookURL = c.RunbookURL + "#" + strings.ToLower(alert.Rule)
+	}
+}
+
+// joinLines takes pairs of a heading and a text, and leaves out those with no text.
+func joinLines(pairs [][2]string) string {
+	var lines []string
+	for _, pair := range pairs {
+		if pair[1] != "" {
+			lines = append(lines, pair[0]+pair[1])
 		}
 	}
-	alert.Text = strings.Join(lines, "\n")
+	return strings.Join(lines, "\n")
 }
 
 func status(alert *pipeline.Alert) string {
