@@ -1,0 +1,86 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+)
+
+// Fault is one kind of thing that goes wrong.
+type Fault struct {
+	Name string
+	// weight is its share of a long run, after each kind has come once. Slow ones have little or none.
+	weight int
+	// inject starts the round's load, does the harm, and mends what an operator would.
+	inject func(context.Context, *round) error
+}
+
+// Faults lists every kind.
+func Faults() []Fault {
+	var faults []Fault
+	for _, victim := range []struct {
+		part   string
+		weight int
+	}{{partIngest, 12}, {partReceive, 4}, {partClickHouse, 3}, {partBroker, 3}, {partAggregate, 1}} {
+		faults = append(faults, Fault{"kill-" + victim.part + "-at-random", victim.weight, killAtRandom(victim.part)})
+		for _, b := range boundaries() {
+			faults = append(faults, Fault{"kill-" + victim.part + "-" + b.name, victim.weight, killAt(b, victim.part)})
+		}
+	}
+	return append(faults,
+		Fault{"kill-receive-before-answer", 6, killAt(beforeAnswer(), partReceive)},
+		Fault{"kill-broker-before-answer", 3, killAt(beforeAnswer(), partBroker)},
+		Fault{"kill-aggregate-before-page", 1, killAt(beforePage(), partAggregate)},
+		Fault{"kill-aggregate-after-page", 1, killAt(afterPage(), partAggregate)},
+		Fault{"consumer-joins-and-leaves", 2, consumerJoinsAndLeaves},
+		Fault{"consumer-vanishes", 0, consumerVanishes},
+		Fault{"consumer-frozen", 0, consumerFrozen},
+		Fault{"clickhouse-away", 0, clickHouseAway},
+		Fault{"wrong-password", 1, wrongPassword},
+		Fault{"missing-table", 2, missingTable},
+		Fault{"too-many-parts", 2, tooManyParts},
+		Fault{"full-disk", 1, fullDisk},
+		Fault{"replay-without-merges", 0, replayWithoutMerges},
+		Fault{"server-time-zone", 1, changeTimeZone},
+		Fault{"batch-spans-years", 0, batchSpansYears},
+		Fault{"offsets-lost", 0, offsetsLost},
+	)
+}
+
+// Named returns the faults of these names, in that order.
+func Named(names ...string) ([]Fault, error) {
+	all, faults := Faults(), make([]Fault, len(names))
+	for i, name := range names {
+		at := slices.IndexFunc(all, func(f Fault) bool { return f.Name == name })
+		if at < 0 {
+			return nil, fmt.Errorf("no fault is named %q", name)
+		}
+		faults[i] = all[at]
+	}
+	return faults, nil
+}
+
+// Plan returns n faults in random order. Each kind comes once before any comes twice.
+func Plan(seed uint64, n int) []Fault {
+	random, plan := rand.New(rand.NewPCG(seed, 1)), Faults()
+	var lots []Fault
+	for _, fault := range plan {
+		lots = append(lots, slices.Repeat([]Fault{fault}, fault.weight)...)
+	}
+	for len(plan) < n {
+		plan = append(plan, lots[random.IntN(len(lots))])
+	}
+	random.Shuffle(len(plan), func(i, j int) { plan[i], plan[j] = plan[j], plan[i] })
+	return plan[:n]
+}
+
+// inOrder runs steps until one fails.
+func inOrder(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
