@@ -156,6 +156,9 @@ func (c *Consumer) giveUp(_ context.Context, _ *kgo.Client, partitions map[strin
 
 // explain tells a wrong setting from an outage.
 func (c *Consumer) explain(action string, err error) error {
+	if wrong := c.config.Security.refusal(err, "Kafka"); wrong != nil {
+		return wrong
+	}
 	switch {
 	case errors.Is(err, kerr.FencedInstanceID):
 		return &pipeline.SettingError{Name: "CAPWATCH_KAFKA_INSTANCE_ID", Problem: "another ingest has joined as " + c.config.InstanceID, Fix: "give each process its own"}

@@ -13,8 +13,8 @@ import (
 
 // Config says where alerts go besides the Kafka topic.
 type Config struct {
-	WebhookURL       string   `env:"ALERT_WEBHOOK_URL" doc:"Each alert is posted here as JSON when it fires, escalates and resolves. A Slack incoming webhook shows its text field."`
-	AlertmanagerURLs []string `env:"ALERTMANAGER_URL" doc:"Prometheus Alertmanager's address, such as http://alertmanager:9093. List every member of a cluster, with commas."`
+	WebhookURL       string   `env:"ALERT_WEBHOOK_URL" secret:"true" doc:"Each alert is posted here as JSON when it fires, escalates and resolves. A Slack incoming webhook shows its text field."`
+	AlertmanagerURLs []string `env:"ALERTMANAGER_URL" secret:"true" doc:"Prometheus Alertmanager's address, such as http://alertmanager:9093. List every member of a cluster, with commas."`
 }
 
 // Validate refuses an address that is not HTTP.

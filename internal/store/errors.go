@@ -38,6 +38,9 @@ func hasCode(err error, codes ...int32) bool {
 
 // explain turns a failure to open the database into one line that says what to do.
 func explain(err error, options *clickhouse.Options) error {
+	if wrong := mismatch(err, options); wrong != nil {
+		return wrong
+	}
 	address := strings.Join(options.Addr, ",")
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return fmt.Errorf("cannot reach ClickHouse at %s (%w); start it, or correct %s", address, network.Err, dsnSetting)
