@@ -7,9 +7,11 @@ import (
 	"strings"
 )
 
+const foldView = "fold_messages"
+
 // byKey reports whether a table or view has all of a message on one shard, and
 // so can be read there alone.
-func byKey(name string) bool { return name == "facts" || name == "fold_messages" }
+func byKey(name string) bool { return name == "facts" || name == foldView }
 
 var (
 	keyColumn = regexp.MustCompile(`(?m)^\s+key\s`)
@@ -124,7 +126,7 @@ func (t Target) spreadView(verb, name, query string) []string {
 	}
 	return []string{
 		create(t.Local(name), renameSources(query, t.onThisShard)),
-		create(name, "\nSELECT * FROM "+t.OnEveryShard("SELECT * FROM "+t.onThisShard(name)+"("+strings.Join(arguments, ", ")+")")),
+		create(name, "\nSELECT * FROM "+t.OnEveryShard("SELECT * FROM "+name+"("+strings.Join(arguments, ", ")+")")),
 	}
 }
 
@@ -135,10 +137,11 @@ func (t Target) onThisShard(name string) string {
 	return t.qualified(name)
 }
 
-// OnEveryShard is a table expression for the rows that query gives on each shard.
+// OnEveryShard is a table expression for the rows that query gives on each
+// shard, where it sees only that shard's facts and messages.
 func (t Target) OnEveryShard(query string) string {
 	if t.Cluster == "" {
 		return "(" + query + ")"
 	}
-	return "cluster(" + literal(t.Cluster) + ", view(" + query + "))"
+	return "cluster(" + literal(t.Cluster) + ", view(" + renameSources(query, t.onThisShard) + "))"
 }

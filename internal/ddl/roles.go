@@ -30,23 +30,27 @@ type needs struct {
 
 const (
 	readCounts = "counts_between counts_10s counts_hourly alerts baselines template_events account_events receipts heartbeats "
-	readPeople = "policy template_categories facts person_facts person_links person_preferences "
+	readPeople = "watched_codes template_categories facts person_facts person_links person_preferences erased_opt_outs erase_keys "
 )
 
 func allNeeds() []needs {
 	return []needs{
 		{name: "ingest", purpose: "ingest, and capwatch templates sync",
-			read:   "horizon counts_hourly template_events account_events",
-			insert: "facts inbound_messages preferences template_events account_events link_clicks sending_numbers rejects receipts"},
+			read:   "horizon receipts lost_offsets counts_hourly template_events account_events",
+			insert: "facts inbound_messages preferences template_events account_events link_clicks sending_numbers rejects receipts lost_offsets"},
 		{name: "aggregate", purpose: "aggregate",
-			read:   "fold_messages counts_10s alerts alert_deliveries error_codes horizon receipts heartbeats person_facts person_links person_preferences",
+			read:   "fold_messages counts_10s alerts alert_deliveries error_codes horizon receipts lost_offsets heartbeats person_facts person_links person_preferences",
 			insert: "policy error_codes windows windows_hourly baselines alert_states alert_deliveries heartbeats person_links person_preferences",
 			expire: "facts person_facts inbound_messages link_clicks windows windows_hourly baselines account_events alert_states alert_deliveries " +
 				"rejects receipts heartbeats",
 			deleteFrom: "person_links"},
 		{name: "api", purpose: "capwatch api, preflight, suppressions, explain, report, audit and doctor",
-			read: readCounts + readPeople + "fold_messages horizon rejects inbound_messages preferences link_clicks"},
+			read: readCounts + readPeople + "fold_messages horizon lost_offsets rejects inbound_messages preferences link_clicks"},
 		{name: "rejects", purpose: "capwatch rejects", read: "rejects", insert: "rejects"},
+		{name: "erase", purpose: "capwatch erase",
+			read:       readPeople + "inbound_messages preferences rejects account_events",
+			insert:     "erased_opt_outs erase_keys receipts",
+			deleteFrom: "facts person_facts person_links person_preferences preferences inbound_messages rejects account_events erased_opt_outs"},
 		{name: "grafana", purpose: "Grafana, which must see nothing about a person",
 			read: readCounts + "rates error_codes sending_numbers"},
 	}
@@ -90,9 +94,7 @@ func (t Target) grants(n needs) (grants []Grant) {
 	if t.Cluster == "" || n.name == "grafana" {
 		return grants
 	}
-	return append(grants, t.clusterGrants(n.expire+n.deleteFrom != "", slices.ContainsFunc(read, func(name string) bool {
-		return byKey(name) && !catalogue()[name].isTable
-	}))...)
+	return append(grants, t.clusterGrants(n.expire+n.deleteFrom != "", slices.Contains(read, foldView))...)
 }
 
 // clusterGrants are for a user who checks the shards, and may alter tables or call cluster().
@@ -101,7 +103,7 @@ func (t Target) clusterGrants(alters, gathers bool) []Grant {
 	if alters && t.Replicated {
 		grants = append(grants, Grant{"CLUSTER", "*.*"})
 	}
-	if alters || gathers {
+	if gathers {
 		grants = append(grants, Grant{"READ", "REMOTE"})
 	}
 	return grants

@@ -63,7 +63,9 @@ func (s *Store) setExpiry(ctx context.Context, table, expiry string) error {
 	if len(engines) > 0 && !slices.ContainsFunc(engines, func(engine string) bool { return expiryOf(engine) != expiry }) {
 		return nil
 	}
-	exec := func(command string) error { return s.execEverywhere(ctx, s.target.Database, s.target.Alter(table, command)) }
+	exec := func(command string) error {
+		return s.execEverywhere(ctx, s.target.Database, s.target.Alter(table, command))
+	}
 	if expiry != "" {
 		return exec("MODIFY TTL " + expiry)
 	}

@@ -51,7 +51,13 @@ func New(config Config) (*Store, error) {
 	return s, nil
 }
 
-func connect(options *clickhouse.Options) (driver.Conn, error) { return clickhouse.Open(options) }
+func connect(options *clickhouse.Options) (driver.Conn, error) {
+	conn, err := clickhouse.Open(options)
+	if err != nil {
+		return nil, err
+	}
+	return redacting(conn), nil
+}
 
 // Prepare checks the database against the settings, and creates or migrates it if it may.
 func (s *Store) Prepare(ctx context.Context, log *slog.Logger) error {
