@@ -154,3 +154,11 @@ func TestSkippedKinds(t *testing.T) {
 		equal(t, batch, pipeline.Batch{Skipped: map[string]int{kind: 1}})
 	}
 }
+
+func TestAnErrorsFreeTextNamesNobody(t *testing.T) {
+	batch := decode(changeBody("messages", `"errors":[{"code":131000,"title":"Failed for +91 55500-00100",`+
+		`"error_data":{"details":"Error 131000: wamid.HBgMOTE1NTUwMDAwMTAw== to 915550000100 or IN.9649159209 failed"}}]`))
+	event := only(t, batch.Accounts)
+	equal(t, event.Event, "Failed for …")
+	equal(t, event.Detail, "Error 131000: … to … or … failed")
+}

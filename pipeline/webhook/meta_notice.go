@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"cmp"
+	"regexp"
 
 	"capwatch/pipeline"
 )
@@ -74,9 +75,9 @@ func (d *Decoder) readValueError(c change, item value) *fault {
 		Sender:        c.Sender,
 		DisplayNumber: c.displayNumber,
 		Field:         "errors",
-		Event:         item.first("title", "message").word(),
+		Event:         withoutPeople(item.first("title", "message").word()),
 		Code:          code,
-		Detail:        firstDetail(item.get("error_data").get("details"), item.first("details", "message")),
+		Detail:        withoutPeople(firstDetail(item.get("error_data").get("details"), item.first("details", "message"))),
 	}, c.timeOf(item))
 }
 
@@ -95,3 +96,9 @@ func firstDetail(choices ...value) string {
 	}
 	return ""
 }
+
+var personal = regexp.MustCompile(`wamid\.\S+|\b[A-Z]{2}\.(ENT\.)?\d\w+|\+?\d[\d -]{6,}\d`)
+
+// withoutPeople masks message ids, user ids and phones in an error's free text,
+// which dashboards show and erase does not search.
+func withoutPeople(text string) string { return personal.ReplaceAllLiteralString(text, "…") }
