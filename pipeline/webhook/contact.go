@@ -17,7 +17,7 @@ const (
 // contactOf reads a person from an address, which holds a phone or a user id,
 // and a field for the user id. What is neither is left out.
 func contactOf(address, userID value) pipeline.Contact {
-	contact := pipeline.Contact{UserID: clip(userID.text(), maxUserIDBytes)}
+	contact := pipeline.Contact{UserID: userID.clipped(maxUserIDBytes)}
 	text, _ := cutChannel(strings.TrimSpace(address.text()))
 	if isUserID(text) {
 		contact.UserID = cmp.Or(contact.UserID, clip(text, maxUserIDBytes))
@@ -45,10 +45,12 @@ func isUserID(text string) bool {
 // phoneDigits returns the digits of an international phone, or "" for other text.
 func phoneDigits(text string) string {
 	if !allDigits(text) {
-		text = withoutPhoneMarks(text)
+		if text = withoutPhoneMarks(text); !allDigits(text) {
+			return ""
+		}
 	}
 	text = strings.TrimPrefix(text, "00") // dialled in place of the plus
-	if len(text) > maxPhoneDigits || !allDigits(text) {
+	if len(text) > maxPhoneDigits {
 		return ""
 	}
 	return text
@@ -74,6 +76,7 @@ func withoutPhoneMarks(text string) string {
 // contactIndex finds the entry of a value's contacts list that has a given id.
 // The list is not in step with the statuses, so position means nothing.
 type contactIndex struct {
+	unread            value // most statuses name their recipient in full, and never ask
 	byPhone, byUserID []listedContact
 }
 
@@ -90,13 +93,16 @@ func (x *contactIndex) load(contacts value) {
 	if cap(x.byPhone) > keptValues {
 		*x = contactIndex{}
 	}
-	x.byPhone = x.byPhone[:0]
-	for source := range contacts.items() {
+	x.unread, x.byPhone, x.byUserID = contacts, x.byPhone[:0], x.byUserID[:0]
+}
+
+func (x *contactIndex) index() {
+	for source := range x.unread.items() {
 		if contact := contactOf(source.get("wa_id"), source.get("user_id")); contact != (pipeline.Contact{}) {
 			x.byPhone = append(x.byPhone, listedContact{contact, len(x.byPhone), source})
 		}
 	}
-	x.byUserID = append(x.byUserID[:0], x.byPhone...)
+	x.unread, x.byUserID = nil, append(x.byUserID, x.byPhone...)
 	if len(x.byPhone) > 1 {
 		slices.SortStableFunc(x.byPhone, comparePhones)
 		slices.SortStableFunc(x.byUserID, compareUserIDs)
@@ -105,6 +111,9 @@ func (x *contactIndex) load(contacts value) {
 
 // find returns the first entry with the contact's phone, or if it has none, its user id.
 func (x *contactIndex) find(contact pipeline.Contact) (listedContact, bool) {
+	if x.unread != nil {
+		x.index()
+	}
 	sorted, compare := x.byPhone, comparePhones
 	if contact.Phone == "" {
 		sorted, compare = x.byUserID, compareUserIDs

@@ -1,11 +1,11 @@
 package webhook
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/go-faster/jx"
 )
@@ -30,7 +30,6 @@ var (
 // buffer that it reuses. Readers can then take keys in any order, and a
 // malformed document is known before anything is read from it.
 type parser struct {
-	json      jx.Decoder
 	nodes     []node
 	maxDepth  int
 	maxValues int
@@ -49,11 +48,10 @@ func (p *parser) reset() {
 }
 
 // parse adds a document to those since the last reset, which stay valid.
-func (p *parser) parse(text []byte) (value, *fault) {
-	start := len(p.nodes)
-	p.json.ResetBytes(bytes.TrimPrefix(text, []byte(byteOrderMark)))
-	err := p.add("", 1)
-	if err == nil && !p.atEnd() {
+func (p *parser) parse(document []byte) (value, *fault) {
+	start, text := len(p.nodes), strings.TrimPrefix(stringOf(document), byteOrderMark)
+	end, err := p.add(text, 0, "", 1)
+	if _, end = peek(text, end); err == nil && end < len(text) {
 		err = errTrailingText
 	}
 	if err != nil {
@@ -63,66 +61,86 @@ func (p *parser) parse(text []byte) (value, *fault) {
 	return p.nodes[start:], nil
 }
 
-// atEnd asks Next first, because Skip also gives io.EOF inside a second document
-// that is cut off.
-func (p *parser) atEnd() bool {
-	return p.json.Next() == jx.Invalid && errors.Is(p.json.Skip(), io.EOF)
+// add reads the value at a place in the text, and returns the place after it.
+func (p *parser) add(text string, at int, key string, depth int) (end int, err error) {
+	n := len(p.nodes)
+	if n >= p.maxValues {
+		return at, errTooManyValues
+	}
+	if n == cap(p.nodes) {
+		p.nodes = slices.Grow(p.nodes, min(max(n, usualValues), p.maxValues-n))
+	}
+	p.nodes = p.nodes[:n+1]
+	first, at := peek(text, at)
+	kind, how := jx.Bool, spelledBare
+	switch first {
+	case '"':
+		kind = jx.String
+		end, how, err = scanString(text, at)
+	case '{', '[':
+		if depth > p.maxDepth {
+			return at, errTooDeep
+		}
+		if kind = jx.Array; first == '{' {
+			kind = jx.Object
+		}
+		end, err = p.addChildren(text, at, depth+1)
+		at = end
+	case 't':
+		end, err = scanLiteral(text, at, "true")
+	case 'f':
+		end, err = scanLiteral(text, at, "false")
+	case 'n':
+		kind = jx.Null
+		end, err = scanLiteral(text, at, "null")
+	default:
+		kind = jx.Number
+		end, err = scanNumber(text, at)
+	}
+	added := &p.nodes[n]
+	added.key, added.raw, added.size, added.kind, added.spelling = key, text[at:end], int32(len(p.nodes)-n), uint8(kind), how
+	return end, err
 }
 
-func (p *parser) add(key string, depth int) error {
-	at := len(p.nodes)
-	if at >= p.maxValues {
-		return errTooManyValues
+// addChildren starts at an opening brace or bracket.
+func (p *parser) addChildren(text string, at, depth int) (end int, err error) {
+	closing := text[at] + 2 // in ASCII, for both
+	next, at := peek(text, at+1)
+	if next == closing {
+		return at + 1, nil
 	}
-	if at == cap(p.nodes) {
-		p.nodes = slices.Grow(p.nodes, min(max(at, usualValues), p.maxValues-at))
+	for {
+		var key string
+		if closing == '}' {
+			if next != '"' {
+				return at, unexpected(text, at)
+			}
+			end, how, err := scanString(text, at)
+			if err != nil {
+				return end, err
+			}
+			if key = text[at+1 : end-1]; how == spelledEscaped {
+				key = unescape(text[at:end])
+			}
+			if next, at = peek(text, end); next != ':' {
+				return at, unexpected(text, at)
+			}
+			at++
+		}
+		if at, err = p.add(text, at, key, depth); err != nil {
+			return at, err
+		}
+		switch next, at = peek(text, at); next {
+		case ',':
+			next, at = peek(text, at+1)
+		case closing:
+			return at + 1, nil
+		default:
+			return at, unexpected(text, at)
+		}
 	}
-	kind := p.json.Next()
-	p.nodes = p.nodes[:at+1]
-	added := &p.nodes[at]
-	added.key, added.kind = key, uint8(kind)
-	if kind != jx.Object && kind != jx.Array {
-		raw, err := p.json.Raw()
-		added.raw, added.size = stringOf(raw), 1
-		return err
-	}
-	if depth > p.maxDepth {
-		return errTooDeep
-	}
-	added.raw = ""
-	var err error
-	if kind == jx.Object {
-		err = p.addMembers(depth + 1)
-	} else {
-		err = p.addElements(depth + 1)
-	}
-	p.nodes[at].size = int32(len(p.nodes) - at)
-	return err
 }
 
-func (p *parser) addMembers(depth int) error {
-	members, err := p.json.ObjIter()
-	for err == nil && members.Next() {
-		err = p.add(stringOf(members.Key()), depth)
-	}
-	if err != nil {
-		return err
-	}
-	return members.Err()
-}
-
-func (p *parser) addElements(depth int) error {
-	elements, err := p.json.ArrIter()
-	for err == nil && elements.Next() {
-		err = p.add("", depth)
-	}
-	if err != nil {
-		return err
-	}
-	return elements.Err()
-}
-
-// explain uses its own words, because jx's errors quote the input.
 func (p *parser) explain(err error) *fault {
 	switch {
 	case errors.Is(err, errTooDeep):
@@ -131,7 +149,7 @@ func (p *parser) explain(err error) *fault {
 		return &fault{reasonTooLarge, fmt.Sprintf("over %d JSON values, one for every %d of CAPWATCH_MAX_BODY_BYTES", p.maxValues, leastBytesPerValue)}
 	case errors.Is(err, errTrailingText):
 		return &fault{reasonMalformed, "there is more text after the JSON document"}
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		return &fault{reasonMalformed, "the JSON is empty or cut off"}
 	}
 	return &fault{reasonMalformed, "the text is not valid JSON"}

@@ -16,7 +16,15 @@ const (
 )
 
 // word returns a short identifier, fit to store and to group by.
-func (v value) word() string { return clip(v.text(), maxWordBytes) }
+func (v value) word() string { return v.clipped(maxWordBytes) }
+
+// clipped is clip of the text, which a bare string that fits does not need.
+func (v value) clipped(limit int) string {
+	if v.isString() && v[0].spelling == spelledBare && len(v[0].raw) <= limit {
+		return v[0].raw[1 : len(v[0].raw)-1]
+	}
+	return clip(v.text(), limit)
+}
 
 // lowerWord lowers first, because that can lengthen text.
 func (v value) lowerWord() string { return clip(strings.ToLower(v.text()), maxWordBytes) }

@@ -3,7 +3,6 @@ package webhook
 import (
 	"iter"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/go-faster/jx"
@@ -11,10 +10,11 @@ import (
 
 // node is one JSON value. Its descendants follow it directly.
 type node struct {
-	key  string // its name in the object that holds it
-	raw  string // a scalar as written, with any quotes and escapes
-	size int32  // itself and its descendants
-	kind uint8  // a jx.Type
+	key      string // its name in the object that holds it
+	raw      string // a scalar as written, with any quotes and escapes
+	size     int32  // itself and its descendants
+	kind     uint8  // a jx.Type
+	spelling spelling
 }
 
 // value is a node and its descendants, or nil for a value that is missing.
@@ -104,7 +104,7 @@ func (v value) text() string {
 		return v[0].raw
 	case jx.String:
 		raw := v[0].raw
-		if strings.IndexByte(raw, '\\') < 0 {
+		if v[0].spelling != spelledEscaped {
 			return raw[1 : len(raw)-1]
 		}
 		return unescape(raw)
@@ -113,10 +113,22 @@ func (v value) text() string {
 	}
 }
 
+// unescape takes a string that the parser has checked. It handles by itself the
+// escapes of JSON inside a string, which is how most callback data comes.
 func unescape(quoted string) string {
-	// The parser has checked the escapes, so this cannot fail.
-	text, _ := jx.DecodeBytes(bytesOf(quoted)).StrAppend(make([]byte, 0, len(quoted)))
-	return stringOf(text)
+	text, n := make([]byte, len(quoted)-2), 0
+	for i := 1; i < len(quoted)-1; i, n = i+1, n+1 {
+		c := quoted[i]
+		if c == '\\' {
+			i++
+			if c = quoted[i]; c != '"' && c != '\\' && c != '/' {
+				text, _ = jx.DecodeBytes(bytesOf(quoted)).StrAppend(text[:0])
+				return stringOf(text)
+			}
+		}
+		text[n] = c
+	}
+	return stringOf(text[:n])
 }
 
 // encode returns v as compact JSON, with its scalars as they were written.
