@@ -3,124 +3,120 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
+	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"capwatch/pipeline"
+	"capwatch/pipeline/ingest"
 )
 
-// factsPerChunk is how many facts are sent at a time, so that the driver reuses
-// small buffers. The server joins the chunks into one part.
-const factsPerChunk = 8192
+// factColumns holds facts as they will be sent, in a tenth of the memory that
+// they and their records take.
+type factColumns struct {
+	store *Store
 
-// factColumn appends one field of some facts to a column of the insert.
-type factColumn struct {
-	clickhouse.ColumnNameAndType
-	fill func(driver.BatchColumn, []pipeline.Fact) error
+	time                                                     proto.ColDateTime
+	id, member, phone, userID                                textColumn
+	kind                                                     proto.ColUInt8
+	code                                                     proto.ColUInt32
+	person                                                   proto.ColUInt64
+	status, account, number, country, billed                 wordColumn
+	template, language, category, campaign, segment, journey wordColumn
+	listedCategory, listedLanguage, listedSegment            wordColumn
+	partition                                                proto.ColInt32
+	offset                                                   proto.ColInt64
 }
 
-func field[T any](name, wireType string, of func(*pipeline.Fact) T) factColumn {
-	var values []T
-	return factColumn{clickhouse.ColumnNameAndType{Name: name, Type: wireType}, func(column driver.BatchColumn, facts []pipeline.Fact) error {
-		values = slices.Grow(values[:0], len(facts))[:len(facts)]
-		for i := range facts {
-			values[i] = of(&facts[i])
-		}
-		return column.Append(values)
-	}}
+// NewFacts implements ingest.Store.
+func (s *Store) NewFacts() ingest.Facts {
+	c := &factColumns{store: s}
+	c.Reset()
+	return c
 }
 
-func factColumns() []factColumn {
-	type fact = *pipeline.Fact
-	return []factColumn{
-		field("time", "DateTime('UTC')", func(f fact) int64 { return f.Time.Unix() }),
-		field("id", "String", func(f fact) string { return f.MessageID }),
-		field("member", "String", func(f fact) string { return f.Member }),
-		field("kind", "UInt8", func(f fact) uint8 { return uint8(f.Kind) }),
-		field("status", "String", func(f fact) string { return f.Status }),
-		field("code", "UInt32", func(f fact) uint32 { return f.Code }),
-		field("account", "String", func(f fact) string { return f.Account }),
-		field("number", "String", func(f fact) string { return f.Number }),
-		field("phone", "String", func(f fact) string { return f.Phone }),
-		field("user_id", "String", func(f fact) string { return f.UserID }),
-		field("person", "UInt64", func(f fact) uint64 { return f.Person }),
-		field("country", "String", func(f fact) string { return f.Country }),
-		field("billed", "String", func(f fact) string { return f.Billed }),
-		field("template", "String", func(f fact) string { return f.Labels.Template }),
-		field("language", "String", func(f fact) string { return f.Labels.Language }),
-		field("category", "String", func(f fact) string { return f.Labels.Category }),
-		field("campaign", "String", func(f fact) string { return f.Labels.Campaign }),
-		field("segment", "String", func(f fact) string { return f.Labels.Segment }),
-		field("journey", "String", func(f fact) string { return f.Labels.Journey }),
-		field("listed_category", "String", func(f fact) string { return f.Listed.Category }),
-		field("listed_language", "String", func(f fact) string { return f.Listed.Language }),
-		field("listed_segment", "String", func(f fact) string { return f.Listed.Segment }),
-		field("kafka_partition", "Int32", func(f fact) int32 { return f.Origin.Partition }),
-		field("kafka_offset", "Int64", func(f fact) int64 { return f.Origin.Offset }),
+func (c *factColumns) input() proto.Input {
+	return proto.Input{
+		{Name: "time", Data: &c.time}, {Name: "id", Data: &c.id}, {Name: "member", Data: &c.member},
+		{Name: "kind", Data: &c.kind}, {Name: "status", Data: &c.status}, {Name: "code", Data: &c.code},
+		{Name: "account", Data: &c.account}, {Name: "number", Data: &c.number},
+		{Name: "phone", Data: &c.phone}, {Name: "user_id", Data: &c.userID}, {Name: "person", Data: &c.person},
+		{Name: "country", Data: &c.country}, {Name: "billed", Data: &c.billed},
+		{Name: "template", Data: &c.template}, {Name: "language", Data: &c.language}, {Name: "category", Data: &c.category},
+		{Name: "campaign", Data: &c.campaign}, {Name: "segment", Data: &c.segment}, {Name: "journey", Data: &c.journey},
+		{Name: "listed_category", Data: &c.listedCategory}, {Name: "listed_language", Data: &c.listedLanguage},
+		{Name: "listed_segment", Data: &c.listedSegment},
+		{Name: "kafka_partition", Data: &c.partition}, {Name: "kafka_offset", Data: &c.offset},
 	}
+}
+
+func (c *factColumns) Add(facts []pipeline.Fact) {
+	for i := range facts {
+		f := &facts[i]
+		c.time.AppendRaw(proto.DateTime(f.Time.Unix()))
+		c.id.append(f.MessageID)
+		c.member.append(f.Member)
+		c.kind.Append(uint8(f.Kind))
+		c.status.append(f.Status)
+		c.code.Append(f.Code)
+		c.account.append(f.Account)
+		c.number.append(f.Number)
+		c.phone.append(f.Phone)
+		c.userID.append(f.UserID)
+		c.person.Append(f.Person)
+		c.country.append(f.Country)
+		c.billed.append(f.Billed)
+		c.template.append(f.Labels.Template)
+		c.language.append(f.Labels.Language)
+		c.category.append(f.Labels.Category)
+		c.campaign.append(f.Labels.Campaign)
+		c.segment.append(f.Labels.Segment)
+		c.journey.append(f.Labels.Journey)
+		c.listedCategory.append(f.Listed.Category)
+		c.listedLanguage.append(f.Listed.Language)
+		c.listedSegment.append(f.Listed.Segment)
+		c.partition.Append(f.Origin.Partition)
+		c.offset.Append(f.Origin.Offset)
+	}
+}
+
+func (c *factColumns) Bytes() int {
+	const numbersPerRow = 4 + 1 + 4 + 8 + 4 + 8
+	size := numbersPerRow * c.time.Rows()
+	for _, column := range c.input() {
+		if varying, ok := column.Data.(interface{ bytes() int }); ok {
+			size += varying.bytes()
+		}
+	}
+	return size
+}
+
+func (c *factColumns) Reset() { c.input().Reset() }
+
+func (c *factColumns) Insert(ctx context.Context) error { return explainInsert(c.insert(ctx)) }
+
+func (c *factColumns) insert(ctx context.Context) error {
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+		"async_insert": 0,
+		// The view that fills person_links has grouped its rows already.
+		"optimize_on_insert": 0,
+		// An import may span years. A refusal would be retried for ever.
+		"max_partitions_per_insert_block": 0,
+	}))
+	input := c.input()
+	if err := c.store.conn.(driver.InputInserter).InsertInput(ctx, "INSERT INTO facts "+input.Columns(), input); err != nil {
+		return fmt.Errorf("insert into facts: %w", err)
+	}
+	return nil
 }
 
 func (s *Store) insertFacts(ctx context.Context, facts []pipeline.Fact) error {
 	if len(facts) == 0 {
 		return nil
 	}
-	if err := s.sendFacts(ctx, facts); err != nil {
-		return fmt.Errorf("insert into facts: %w", err)
-	}
-	return nil
-}
-
-func (s *Store) sendFacts(ctx context.Context, facts []pipeline.Fact) error {
-	columns := factColumns()
-	var names []string
-	var types []clickhouse.ColumnNameAndType
-	for _, column := range columns {
-		names, types = append(names, column.Name), append(types, column.ColumnNameAndType)
-	}
-	ctx = clickhouse.Context(ctx, clickhouse.WithColumnNamesAndTypes(types), clickhouse.WithSettings(clickhouse.Settings{
-		"async_insert": 0,
-		// An import may span years. A refusal would be retried for ever.
-		"max_partitions_per_insert_block": 0,
-		// The server builds dictionaries much faster than the driver does.
-		"low_cardinality_allow_in_native_format": 0,
-	}))
-	batch, err := s.conn.PrepareBatch(ctx, "INSERT INTO facts ("+strings.Join(names, ", ")+")")
-	if err != nil {
-		return err
-	}
-	for chunk := range slices.Chunk(facts, factsPerChunk) {
-		for i, column := range columns {
-			if err := column.fill(batch.Column(i), chunk); err != nil {
-				_ = batch.Abort()
-				return err
-			}
-		}
-		if err := flushOrAbort(ctx, batch); err != nil {
-			return err
-		}
-	}
-	return batch.Send()
-}
-
-// flushOrAbort gives up when ctx ends. The driver's Flush does not, and would
-// wait for as long as a frozen server stays frozen.
-func flushOrAbort(ctx context.Context, batch driver.Batch) error {
-	flushed := make(chan error, 1)
-	go func() { flushed <- batch.Flush() }()
-	select {
-	case err := <-flushed:
-		if err != nil {
-			_ = batch.Abort()
-		}
-		return err
-	case <-ctx.Done():
-		go func() {
-			<-flushed //nolint:errcheck // the caller has already had ctx's error
-			_ = batch.Abort()
-		}()
-		return ctx.Err()
-	}
+	columns := &factColumns{store: s}
+	columns.Reset()
+	columns.Add(facts)
+	return columns.insert(ctx)
 }

@@ -99,7 +99,7 @@ func TestInsertTakesTimesThatSpanYears(t *testing.T) {
 func TestABatchBecomesOnePartAndItsReceiptComesLast(t *testing.T) {
 	overNativeAndHTTP(t, func(t *testing.T, s *Store) {
 		batch, now := pipeline.Batch{Receipts: []pipeline.Receipt{{Topic: "topic"}}}, time.Now()
-		for i := range 3*factsPerChunk + 1 {
+		for i := range 70_000 { // more campaigns than two bytes can number
 			batch.Facts = append(batch.Facts, pipeline.Fact{MessageID: fmt.Sprint(i), Time: now, Labels: pipeline.Labels{Campaign: fmt.Sprint("\xff'\\", i)}})
 		}
 		if err := s.Insert(t.Context(), &batch); err != nil {

@@ -5,19 +5,25 @@ import (
 	"time"
 
 	"capwatch/pipeline"
+	"capwatch/pipeline/enrich"
 )
+
+// bytesPerKeptRow is about what an event or a reject takes, beside its text, by the time it is sent.
+const bytesPerKeptRow = 1024
 
 // batch is a pipeline.Batch being filled, with a receipt for each partition.
 type batch struct {
-	pipeline.Batch
-	rows, bytes int
-	periods     map[period]struct{} // what the receipts already list
-	skipped     map[string]int      // Skipped holds only the present record's, until seal
-	last        int                 // the receipt of the previous record
+	pipeline.Batch       // its Facts are only those not yet packed
+	facts          Facts // the packed ones
+
+	rows, packedBytes, keptBytes int
+	periods                      map[period]struct{} // what the receipts already list
+	skipped                      map[string]int      // Skipped holds only the present record's, until seal
+	last                         int                 // the receipt of the previous record
 }
 
-func newBatch() *batch {
-	return &batch{Batch: pipeline.Batch{Skipped: map[string]int{}}, periods: map[period]struct{}{}, skipped: map[string]int{}}
+func newBatch(facts Facts) *batch {
+	return &batch{Batch: pipeline.Batch{Skipped: map[string]int{}}, facts: facts, periods: map[period]struct{}{}, skipped: map[string]int{}}
 }
 
 // period is a minute or an hour in one receipt.
@@ -27,11 +33,21 @@ type period struct {
 }
 
 // mark is the size of a batch before a record was decoded into it.
-type mark struct{ facts, templates, events, rejects int }
+type mark struct{ facts, inbound, preferences, templates, accounts, clicks, rejects int }
 
 func (b *batch) mark() mark {
-	events := len(b.Inbound) + len(b.Preferences) + len(b.Templates) + len(b.Accounts) + len(b.Clicks)
-	return mark{len(b.Facts), len(b.Templates), events, len(b.Rejects)}
+	return mark{len(b.Facts), len(b.Inbound), len(b.Preferences), len(b.Templates), len(b.Accounts), len(b.Clicks), len(b.Rejects)}
+}
+
+func (m mark) events() int { return m.inbound + m.preferences + m.templates + m.accounts + m.clicks }
+func (m mark) others() int { return m.events() + m.rejects }
+
+// rewind undoes the decoding of a record. Numbers stay, since the decoder gives each only once.
+func (b *batch) rewind(to mark) {
+	b.Facts, b.Inbound, b.Preferences = b.Facts[:to.facts], b.Inbound[:to.inbound], b.Preferences[:to.preferences]
+	b.Templates, b.Accounts, b.Clicks = b.Templates[:to.templates], b.Accounts[:to.accounts], b.Clicks[:to.clicks]
+	b.Rejects = b.Rejects[:to.rejects]
+	clear(b.Skipped)
 }
 
 // account enters in its partition's receipt all that a record added.
@@ -41,7 +57,7 @@ func (b *batch) account(record pipeline.Record, before mark) {
 	// A partition that is lost and regained is read again from its last commit.
 	receipt.FirstOffset = min(receipt.FirstOffset, record.Origin.Offset)
 	receipt.LastOffset = max(receipt.LastOffset, record.Origin.Offset)
-	receipt.Events += after.events - before.events
+	receipt.Events += after.events() - before.events()
 	receipt.Rejected += after.rejects - before.rejects
 
 	for i := before.facts; i < after.facts; i++ {
@@ -69,11 +85,13 @@ func (b *batch) account(record pipeline.Record, before mark) {
 		clear(b.Skipped)
 	}
 
-	b.rows = after.facts + after.events + after.rejects
-	b.bytes += len(record.Value)
+	b.rows += after.facts - before.facts + after.others() - before.others()
+	if kept := after.others() - before.others(); kept > 0 {
+		b.keptBytes += len(record.Value) + kept*bytesPerKeptRow
+	}
 	for i := before.rejects; i < after.rejects; i++ {
 		b.Rejects[i].Time = record.Time
-		b.bytes += len(b.Rejects[i].Body)
+		b.keptBytes += len(b.Rejects[i].Body)
 	}
 }
 
@@ -105,8 +123,19 @@ func (b *batch) list(starts *[]time.Time, at time.Time, seconds int32) {
 	}
 }
 
+// pack enriches the waiting facts, and moves them into the compact form.
+func (b *batch) pack(enricher *enrich.Enricher) {
+	enricher.Enrich(&pipeline.Batch{Facts: b.Facts})
+	b.facts.Add(b.Facts)
+	b.packedBytes = b.facts.Bytes()
+	clear(b.Facts) // their strings would keep whole fetches alive
+	b.Facts = b.Facts[:0]
+}
+
 // seal readies the batch for the store.
-func (b *batch) seal() {
+func (b *batch) seal(enricher *enrich.Enricher) {
+	b.pack(enricher)
+	enricher.Enrich(&b.Batch)
 	b.Skipped = b.skipped
 	for _, receipt := range b.Receipts {
 		slices.SortFunc(receipt.Opened, time.Time.Compare)
@@ -114,11 +143,8 @@ func (b *batch) seal() {
 	}
 }
 
-// reset keeps only the room for facts. They are cleared, since their strings
-// would keep whole fetches alive.
+// reset keeps only the room for packed facts.
 func (b *batch) reset() {
-	facts := b.Facts
-	clear(facts)
-	*b = *newBatch()
-	b.Facts = facts[:0]
+	b.facts.Reset()
+	*b = *newBatch(b.facts)
 }

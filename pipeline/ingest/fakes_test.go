@@ -108,6 +108,21 @@ func (w *world) Insert(_ context.Context, batch *pipeline.Batch) error {
 	return err
 }
 
+func (w *world) NewFacts() ingest.Facts { return &factList{world: w} }
+
+type factList struct {
+	world *world
+	facts []pipeline.Fact
+}
+
+func (l *factList) Add(facts []pipeline.Fact) { l.facts = append(l.facts, facts...) }
+func (l *factList) Bytes() int                { return 100 * len(l.facts) }
+func (l *factList) Reset()                    { l.facts = nil }
+
+func (l *factList) Insert(ctx context.Context) error {
+	return l.world.Insert(ctx, &pipeline.Batch{Facts: l.facts})
+}
+
 func (w *world) FrozenBefore(context.Context) (time.Time, error) {
 	w.Lock()
 	defer w.Unlock()

@@ -21,9 +21,9 @@ import (
 
 // Config bounds a batch.
 type Config struct {
-	BatchRows     int           `env:"INGEST_BATCH_ROWS" envDefault:"50000" doc:"Ingest stores a batch once it has this many rows."`
-	BatchBytes    int           `env:"INGEST_BATCH_BYTES" envDefault:"25165824" doc:"Ingest stores a batch once its records hold this many bytes."`
-	FlushInterval time.Duration `env:"INGEST_FLUSH_INTERVAL" envDefault:"1s" doc:"Ingest stores a batch at the latest this long after its first record."`
+	BatchRows     int           `env:"INGEST_BATCH_ROWS" envDefault:"250000" doc:"Ingest stores a batch once it has this many rows."`
+	BatchBytes    int           `env:"INGEST_BATCH_BYTES" envDefault:"33554432" doc:"Ingest stores a batch once it takes this many bytes of memory."`
+	FlushInterval time.Duration `env:"INGEST_FLUSH_INTERVAL" envDefault:"1s" doc:"Ingest stores a batch this long after its first record, or once the batch before it is stored."`
 	StopTimeout   time.Duration `env:"INGEST_STOP_TIMEOUT" envDefault:"8s" doc:"How long a stopping ingest tries to store what it has read. The rest is read again after a restart."`
 }
 
@@ -56,7 +56,19 @@ type Source interface {
 // Store keeps batches. Storing one twice must change no count.
 type Store interface {
 	Insert(ctx context.Context, batch *pipeline.Batch) error
+	NewFacts() Facts
 	FrozenBefore(ctx context.Context) (time.Time, error)
+}
+
+// Facts gathers a batch's facts in the store's own compact form, so that their
+// records can be freed and a batch can be large.
+type Facts interface {
+	Add(facts []pipeline.Fact)
+	// Bytes is about how much memory the added facts take.
+	Bytes() int
+	// Insert stores all that was added, if anything, and keeps it for another try.
+	Insert(ctx context.Context) error
+	Reset()
 }
 
 // Step names something that ingest retries until it works.
@@ -74,7 +86,7 @@ const (
 type Observer interface {
 	// Tried reports each attempt at a step; err is nil if it worked.
 	Tried(step Step, err error)
-	// Stored reports a batch, which is valid only during the call.
+	// Stored reports a batch without its facts. It is valid only during the call.
 	Stored(batch *pipeline.Batch, took time.Duration)
 }
 
@@ -99,8 +111,8 @@ func (l Loop) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(l.Config.StopTimeout, giveUp) })()
 
 	empty, filled := make(chan *batch, 2), make(chan *batch, 2)
-	empty <- newBatch()
-	empty <- newBatch()
+	empty <- newBatch(l.Store.NewFacts())
+	empty <- newBatch(l.Store.NewFacts())
 
 	group, lasting := errgroup.WithContext(lasting)
 	reading, stopReading := context.WithCancel(ctx)
@@ -129,11 +141,15 @@ func (l Loop) Run(ctx context.Context) error {
 
 func (l Loop) store(ctx context.Context, b *batch) error {
 	started := time.Now()
-	// Receipts go apart, so that retrying them does not repeat the facts.
-	rows, receipts := b.Batch, pipeline.Batch{Receipts: b.Receipts}
-	rows.Receipts = nil
-	for _, part := range []*pipeline.Batch{&rows, &receipts} {
-		if err := l.retry(ctx, StepInsert, func(ctx context.Context) error { return l.Store.Insert(ctx, part) }); err != nil {
+	// Each part is retried alone, so that a fault in one does not repeat the others.
+	events := b.Batch
+	events.Receipts = nil
+	for _, insert := range []func(context.Context) error{
+		func(ctx context.Context) error { return l.Store.Insert(ctx, &events) },
+		b.facts.Insert,
+		func(ctx context.Context) error { return l.Store.Insert(ctx, &pipeline.Batch{Receipts: b.Receipts}) },
+	} {
+		if err := l.retry(ctx, StepInsert, insert); err != nil {
 			return err
 		}
 	}

@@ -215,3 +215,38 @@ func TestTheHorizonIsReadAgainAfterAMinute(t *testing.T) {
 		})
 	})
 }
+
+func TestABatchGrowsWhileTheStoreIsBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.fail = failing(ingest.StepInsert, errOutage)
+		w.start(t, 1000)
+		for i := range 20 {
+			w.put("webhooks", 0, status(fmt.Sprint("m", i), "sent", time.Now()))
+			time.Sleep(1500 * time.Millisecond)
+		}
+		w.set(func() { w.fail = failing("", nil) })
+		w.after(10*time.Second, func() {
+			if len(w.facts) != 20 || w.batches != 2 {
+				t.Errorf("%d facts in %d batches", len(w.facts), w.batches)
+			}
+		})
+	})
+}
+
+// Facts are packed as they come. Nothing else may hold on to the fetch that it came in.
+func TestARejectKeepsItsOwnCopyAndItsNeighbourIsStoredOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		malformed := []byte(`{"statuses":[`)
+		w.put("webhooks", 0, malformed)
+		w.put("webhooks", 0, fmt.Appendf(nil, `[%s,%s]`, status("m", "sent", time.Now()), status("", "sent", time.Now())))
+		w.start(t, 1000)
+		w.after(2*time.Second, func() {
+			clear(malformed)
+			if len(w.facts) != 1 || len(w.rejects) != 2 || string(w.rejects[0].Body) != `{"statuses":[` {
+				t.Errorf("%d facts, and rejects %+v", len(w.facts), w.rejects)
+			}
+		})
+	})
+}

@@ -1,14 +1,21 @@
 package ingest
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"time"
 
 	"capwatch/pipeline"
 	"capwatch/pipeline/webhook"
 )
 
-const horizonMaxAge = time.Minute
+const (
+	horizonMaxAge = time.Minute
+	busyRecheck   = 50 * time.Millisecond
+	// factsPerPack is few enough that they and their records are still in the CPU's cache.
+	factsPerPack = 128
+)
 
 // reader fills batches from the source.
 type reader struct {
@@ -24,12 +31,11 @@ func (r *reader) run(ctx context.Context, empty <-chan *batch, filled chan<- *ba
 		select {
 		case <-ctx.Done():
 		case b := <-empty:
-			if err := r.fill(ctx, b); isWrongSetting(err) {
+			if err := r.fill(ctx, b, func() bool { return len(empty) == 0 }); isWrongSetting(err) {
 				return err
 			}
 			if len(b.Receipts) > 0 {
-				r.Enricher.Enrich(&b.Batch)
-				b.seal()
+				b.seal(r.Enricher)
 				filled <- b
 			}
 		}
@@ -38,26 +44,40 @@ func (r *reader) run(ctx context.Context, empty <-chan *batch, filled chan<- *ba
 }
 
 // fill waits for a first record, and then reads until the batch is full or due.
-// It leaves the batch empty only if ctx has ended or a setting is wrong.
-func (r *reader) fill(ctx context.Context, b *batch) error {
+// A due batch would only wait while the store is busy, so it goes on filling: a
+// slow store gets fewer and larger inserts. It leaves the batch empty only if
+// ctx has ended or a setting is wrong.
+func (r *reader) fill(ctx context.Context, b *batch, storeBusy func() bool) error {
 	if err := r.await(ctx); err != nil {
 		return err
 	}
 	if err := r.refreshHorizon(ctx); err != nil {
 		return err
 	}
-	due, cancel := context.WithTimeout(ctx, r.Config.FlushInterval)
-	defer cancel()
+	for wait := r.Config.FlushInterval; ; wait = busyRecheck {
+		due, cancel := context.WithTimeout(ctx, wait)
+		err := r.readUntilFull(due, b)
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil || !storeBusy() {
+			return err
+		}
+	}
+}
+
+func (r *reader) readUntilFull(ctx context.Context, b *batch) error {
 	for {
 		valid := webhook.Span{Oldest: r.horizon, Now: time.Now()}
 		for len(r.unread) > 0 {
 			r.decode(r.unread[0], valid, b)
 			r.unread = r.unread[1:]
-			if b.rows >= r.Config.BatchRows || b.bytes >= r.Config.BatchBytes {
+			if len(b.Facts) >= factsPerPack {
+				b.pack(r.Enricher)
+			}
+			if b.rows >= r.Config.BatchRows || b.keptBytes+b.packedBytes >= r.Config.BatchBytes {
 				return nil
 			}
 		}
-		if err := r.await(due); err != nil {
+		if err := r.await(ctx); err != nil {
 			return err
 		}
 	}
@@ -98,13 +118,23 @@ func (r *reader) refreshHorizon(ctx context.Context) error {
 
 func (r *reader) decode(record pipeline.Record, valid webhook.Span, b *batch) {
 	before := b.mark()
-	switch {
-	case record.Value == nil:
-		b.Skipped["no_value"]++
-	case record.Origin.Topic == r.SendsTopic:
-		r.Decoder.Send(record, valid, &b.Batch)
-	default:
-		r.Decoder.Webhook(record, valid, &b.Batch)
+	r.decodeInto(&b.Batch, record, valid)
+	if b.mark().others() > before.others() {
+		// Anything but a fact is kept as decoded, and would keep its whole fetch alive.
+		b.rewind(before)
+		record.Value = bytes.Clone(record.Value)
+		r.decodeInto(&b.Batch, record, valid)
 	}
 	b.account(record, before)
+}
+
+func (r *reader) decodeInto(into *pipeline.Batch, record pipeline.Record, valid webhook.Span) {
+	switch {
+	case record.Value == nil:
+		into.Skipped["no_value"]++
+	case record.Origin.Topic == r.SendsTopic:
+		r.Decoder.Send(record, valid, into)
+	default:
+		r.Decoder.Webhook(record, valid, into)
+	}
 }

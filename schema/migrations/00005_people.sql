@@ -29,7 +29,7 @@ SETTINGS index_granularity = 2048, min_compress_block_size = 8192,
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS person_facts_from_facts TO person_facts AS
 SELECT person, key, time, toInt32(now() - time) AS delay, kind, code,
-    arrayStringConcat([toString(account), template, language, category, billed, listed_category, listed_language], '\0') AS labels
+    concatWithSeparator('\0', account, template, language, category, billed, listed_category, listed_language) AS labels
 FROM facts WHERE member = '';
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS person_facts_from_inbound TO person_facts AS
