@@ -30,6 +30,15 @@ type settingsCommand struct {
 	Format string `enum:"text,json" default:"text" help:"text (Markdown) or json."`
 }
 
+func (settingsCommand) Help() string {
+	return `Each is an environment variable. It prints their defaults, never the values that you have set.
+
+Examples:
+
+  capwatch settings
+  capwatch settings --format json`
+}
+
 type settingsGroup struct {
 	Title    string             `json:"title"`
 	Settings []settings.Setting `json:"settings"`
