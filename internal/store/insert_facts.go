@@ -120,3 +120,8 @@ func (s *Store) insertFacts(ctx context.Context, facts []pipeline.Fact) error {
 	columns.Add(facts)
 	return columns.insert(ctx)
 }
+
+// InsertInput is not part of driver.Conn, so the wrapper would otherwise hide it.
+func (c redactedConn) InsertInput(ctx context.Context, query string, input proto.Input) error {
+	return redact(c.Conn.(driver.InputInserter).InsertInput(ctx, query, input))
+}
