@@ -145,10 +145,21 @@ func (c *Client) call(ctx context.Context, path string, body, answer any) error 
 	if response.StatusCode/100 != 2 {
 		var refusal struct{ Message string }
 		_ = json.Unmarshal(text, &refusal) // a proxy's page has none
-		return &StatusError{response.StatusCode, strings.TrimSpace(refusal.Message)}
+		return &StatusError{response.StatusCode, c.withoutSecrets(strings.TrimSpace(refusal.Message))}
 	}
 	if err != nil {
 		return errors.New("the answer is not from Grafana's API")
 	}
 	return nil
+}
+
+// withoutSecrets is for a refusal's words, in which a proxy may repeat the login.
+func (c *Client) withoutSecrets(text string) string {
+	password, _ := c.address.User.Password()
+	for _, secret := range []string{c.token, password} {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "[secret]")
+		}
+	}
+	return text
 }
