@@ -18,7 +18,7 @@ type doctorCommand struct {
 }
 
 func (doctorCommand) Help() string {
-	return `Run it with the services' own settings. It checks the brokers, topics, lag, grants, schema, heartbeat and labels, and changes nothing. Given Grafana's address, it has Grafana run every panel query and alert rule. The exit status is 1 if a check fails.
+	return `Run it with the services' own settings. It checks the brokers, topics, lag, grants, schema, fsync, heartbeat and labels, and changes nothing. For each partition it reconciles the records read with those stored, skipped and rejected. Given Grafana's address, it has Grafana run every panel query and alert rule. The exit status is 1 if a check fails.
 
 Examples:
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"capwatch/internal/ddl"
 	"capwatch/internal/settings"
 	"capwatch/internal/store"
 	"capwatch/internal/terminal"
@@ -23,7 +24,7 @@ func checkClickHouse(ctx context.Context, environment map[string]string) []Check
 	defer cancel()
 	unreachable := func(err error) []Check {
 		return skipping([]Check{broken("clickhouse", err, "start ClickHouse, or correct CAPWATCH_CLICKHOUSE_DSN")},
-			"grants", "schema", "heartbeat", "labels", "rejects")
+			"grants", "schema", "fsync", "heartbeat", "labels", "rejects")
 	}
 	config, err := settings.From[store.Config](environment)
 	if err != nil {
@@ -39,11 +40,18 @@ func checkClickHouse(ctx context.Context, environment map[string]string) []Check
 		return unreachable(err)
 	}
 
-	checks := []Check{passed("clickhouse", "version "+version+", database "+database), checkGrants(ctx, db, database), checkSchema(ctx, db)}
+	grants, mayRead := checkGrants(ctx, db)
+	checks := []Check{passed("clickhouse", "version "+version+", database "+database), grants, checkSchema(ctx, db)}
 	if checks[2].Status == Failed {
-		return skipping(checks, "heartbeat", "labels", "rejects")
+		return skipping(checks, "fsync", "heartbeat", "labels", "rejects")
 	}
-	checks = append(checks, checkHeartbeat(ctx, db))
+	if !mayRead {
+		for _, name := range []string{"fsync", "heartbeat", "labels", "rejects"} {
+			checks = append(checks, Check{name, Skipped, "needs a user with the api role", ""})
+		}
+		return checks
+	}
+	checks = append(checks, checkSync(ctx, db), checkHeartbeat(ctx, db))
 	day, err := db.LastDay(ctx)
 	if err != nil {
 		return skipping(append(checks, broken("labels", err, grantSelect)), "rejects")
@@ -53,29 +61,31 @@ func checkClickHouse(ctx context.Context, environment map[string]string) []Check
 
 const grantSelect = "grant the user SELECT on the database"
 
-func checkGrants(ctx context.Context, db *store.Store, database string) Check {
-	missing, err := db.MissingGrants(ctx)
-	switch list := strings.Join(missing, ", "); {
-	case err != nil:
-		return warned("grants", brief(err), "compare SHOW GRANTS with deploy/clickhouse/users.xml")
-	case len(missing) > 0:
-		return failed("grants", "the user lacks "+list, fmt.Sprintf("GRANT %s ON %s.* to the user of CAPWATCH_CLICKHOUSE_DSN", list, database))
-	}
-	return passed("grants", "the user may read, write and migrate")
-}
-
 func checkSchema(ctx context.Context, db *store.Store) Check {
-	stored, known, err := db.SchemaVersions(ctx)
+	stored, err := db.SchemaVersion(ctx)
+	known := ddl.Version()
 	mismatch := fmt.Sprintf("the database has version %d and this capwatch has %d", stored, known)
 	switch {
 	case err != nil:
 		return broken("schema", err, grantSelect)
 	case stored < known:
-		return failed("schema", mismatch, "start this version's ingest or aggregate, which migrate it")
+		return failed("schema", mismatch, "run this version's `capwatch schema --apply`")
 	case stored > known:
 		return failed("schema", mismatch, "upgrade capwatch")
 	}
 	return passed("schema", fmt.Sprintf("version %d", stored))
+}
+
+func checkSync(ctx context.Context, db *store.Store) Check {
+	unsynced, err := db.UnsyncedTables(ctx)
+	switch {
+	case err != nil:
+		return broken("fsync", err, grantSelect)
+	case len(unsynced) > 0: // a fair choice where replicas are trusted to cover a power cut
+		return warned("fsync", "a power cut can lose acknowledged rows of "+strings.Join(unsynced, ", "),
+			"for each, ALTER TABLE "+unsynced[0]+" MODIFY SETTING fsync_after_insert = 1, fsync_part_directory = 1")
+	}
+	return passed("fsync", "an acknowledged insert is on disk")
 }
 
 func checkHeartbeat(ctx context.Context, db *store.Store) Check {

@@ -36,6 +36,8 @@ type Check struct {
 type Report struct {
 	Healthy bool    `json:"healthy"`
 	Checks  []Check `json:"checks"`
+	// Partitions is the detail of the records check.
+	Partitions []Partition `json:"partitions"`
 }
 
 // patience bounds the checks of Kafka and of ClickHouse.
@@ -50,7 +52,12 @@ func Run(ctx context.Context, environment map[string]string) Report {
 		wait.Go(func() { parts[i] = part(ctx, environment) })
 	}
 	wait.Wait()
-	report := Report{Checks: slices.Concat(parts[:]...)}
+	report := Report{Checks: slices.Concat(parts[0], parts[1]), Partitions: []Partition{}}
+	records := Check{"records", Skipped, "needs topics, schema and the api role", ""}
+	if report.is("topics", Passed) && !report.is("fsync", Skipped) {
+		records, report.Partitions = checkRecords(ctx, environment)
+	}
+	report.Checks = slices.Concat(report.Checks, []Check{records}, parts[2])
 	report.Healthy = report.Count(Failed) == 0
 	return report
 }
@@ -63,6 +70,10 @@ func (r Report) Count(status Status) (n int) {
 		}
 	}
 	return n
+}
+
+func (r Report) is(name string, status Status) bool {
+	return slices.ContainsFunc(r.Checks, func(check Check) bool { return check.Name == name && check.Status == status })
 }
 
 func passed(name, detail string) Check      { return Check{name, Passed, detail, ""} }

@@ -62,7 +62,7 @@ func (s site) execute(t *testing.T, statement string) {
 
 // examine runs doctor with some settings changed. Each wanted line is a check's
 // name and status, then after a colon some of its detail or fix.
-func (s site) examine(t *testing.T, changed map[string]string, want ...string) {
+func (s site) examine(t *testing.T, changed map[string]string, want ...string) doctor.Report {
 	t.Helper()
 	environment := maps.Clone(s.Env)
 	for name, value := range changed {
@@ -89,6 +89,7 @@ func (s site) examine(t *testing.T, changed map[string]string, want ...string) {
 	if strings.Contains(text.String(), "glsa_") || strings.Contains(text.String(), "hunter2") {
 		t.Errorf("a secret is printed:\n%s", &text)
 	}
+	return report
 }
 
 func withGrafana(address string) map[string]string {
@@ -162,7 +163,7 @@ func (s site) healthy(t *testing.T) {
 		if err := s.Store.SaveHeartbeat(ctx, store.Heartbeat{}); err != nil {
 			return err
 		}
-		if report, status := command("--grafana-url", address); status != 0 || report.Count(doctor.Passed) != 13 {
+		if report, status := command("--grafana-url", address); status != 0 || report.Count(doctor.Passed) != 15 {
 			t.Errorf("with all running, the exit status is %d: %+v", status, report)
 		}
 		return nil
@@ -232,7 +233,7 @@ func (s site) ailingDatabase(t *testing.T) {
 		s.examine(t, nil, want)
 	}
 	s.execute(t, "ALTER TABLE receipts RENAME COLUMN skipped TO ignored")
-	s.execute(t, "INSERT INTO schema_versions (version_id, is_applied) VALUES (999, 1)")
+	s.execute(t, "INSERT INTO schema_versions (version_id) VALUES (999)")
 	s.examine(t, withGrafana(s.grafana(t, s.files, s.ReaderDSN)),
 		"schema fail: upgrade capwatch", `dashboards fail: capwatch-pipeline, panel "Read by ingest"`, "rules ok")
 }

@@ -26,11 +26,19 @@ func checkKafka(ctx context.Context, environment map[string]string) []Check {
 	}
 	defer admin.Close()
 
-	checks := []Check{passed("brokers", "Kafka answers at "+strings.Join(config.Brokers, ",")), checkTopics(ctx, admin)}
+	checks := []Check{checkBrokers(config), checkTopics(ctx, admin)}
 	if checks[1].Status == Failed {
 		return skipping(checks, "lag")
 	}
 	return append(checks, checkLag(ctx, admin, config.Group))
+}
+
+func checkBrokers(config kafka.Config) Check {
+	detail := "Kafka answers at " + strings.Join(config.Brokers, ",")
+	if config.Security.SendsPasswordInClear() {
+		return warned("brokers", detail+", and is sent the password unencrypted", "use its TLS listener, with CAPWATCH_KAFKA_TLS=true")
+	}
+	return passed("brokers", detail)
 }
 
 func checkTopics(ctx context.Context, admin *kafka.Admin) Check {

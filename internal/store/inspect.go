@@ -3,13 +3,11 @@ package store
 import (
 	"context"
 	"fmt"
-	"io/fs"
+	"slices"
 	"time"
 
-	"github.com/pressly/goose/v3"
-
+	"capwatch/internal/ddl"
 	"capwatch/pipeline"
-	"capwatch/schema"
 )
 
 // What doctor asks. None of it needs Prepare, and none of it writes.
@@ -22,41 +20,55 @@ func (s *Store) Server(ctx context.Context) (version, database string, err error
 	switch {
 	case hasCode(err, codeUnknownDatabase):
 		return "", "", &pipeline.SettingError{Name: dsnSetting, Problem: "database " + s.options.Auth.Database + " does not exist",
-			Fix: "start ingest or aggregate, which create it, or correct its name"}
+			Fix: "run `capwatch schema --apply`, which creates it, or correct its name"}
 	case err != nil:
 		return "", "", explain(err, &s.options)
 	}
 	return version, database, nil
 }
 
-// SchemaVersions returns the database's version, zero if it is empty, and this program's.
-func (s *Store) SchemaVersions(ctx context.Context) (stored, known int64, err error) {
-	migrations, err := fs.ReadDir(schema.Migrations(), ".")
-	if err != nil {
-		return 0, 0, err
+// SchemaVersion returns the database's version, or zero if it is empty. It
+// fails if the database was not made for the configured layout.
+func (s *Store) SchemaVersion(ctx context.Context) (stored int64, err error) {
+	for _, check := range []func(context.Context) error{s.checkCluster, s.checkLayout} {
+		if err := check(ctx); err != nil {
+			return 0, err
+		}
 	}
-	if known, err = goose.NumericComponent(migrations[len(migrations)-1].Name()); err != nil {
-		return 0, 0, err
+	switch err = s.conn.QueryRow(ctx, "SELECT max(version_id) FROM "+ddl.VersionTable).Scan(&stored); {
+	case isAbsent(err):
+		return 0, nil
+	case err != nil:
+		return 0, fmt.Errorf("read the schema's version: %w", err)
 	}
-	err = s.conn.QueryRow(ctx, "SELECT max(version_id) FROM "+versionTable).Scan(&stored)
-	if err != nil && !hasCode(err, codeUnknownTable) {
-		return 0, 0, fmt.Errorf("read the schema's version: %w", err)
-	}
-	return stored, known, nil
+	return stored, s.checkShards(ctx)
 }
 
-// MissingGrants lists what the services need on the database and the user lacks.
-func (s *Store) MissingGrants(ctx context.Context) (missing []string, err error) {
-	for _, privilege := range []string{"SELECT", "INSERT", "CREATE TABLE", "CREATE VIEW", "ALTER TTL"} {
-		var granted uint8
-		if err := s.conn.QueryRow(ctx, "CHECK GRANT "+privilege+" ON *").Scan(&granted); err != nil {
-			return nil, fmt.Errorf("check the user's grants: %w", err)
+// Holding is how much of a role the user has.
+type Holding struct{ Held, Lacking []ddl.Grant }
+
+// Holdings compares the user's grants with the named roles.
+func (s *Store) Holdings(ctx context.Context, roles ...string) (map[string]Holding, error) {
+	holdings := map[string]Holding{}
+	for _, role := range s.target.Roles() {
+		if !slices.Contains(roles, role.Name) {
+			continue
 		}
-		if granted == 0 {
-			missing = append(missing, privilege)
+		var holding Holding
+		for _, grant := range role.Grants {
+			var granted uint8
+			if err := s.conn.QueryRow(ctx, "CHECK GRANT "+grant.String()).Scan(&granted); err != nil {
+				return nil, fmt.Errorf("check the user's grants: %w", err)
+			}
+			if granted == 1 {
+				holding.Held = append(holding.Held, grant)
+			} else {
+				holding.Lacking = append(holding.Lacking, grant)
+			}
 		}
+		holdings[role.Name] = holding
 	}
-	return missing, nil
+	return holdings, nil
 }
 
 // Pulse is the newest heartbeat.
