@@ -205,14 +205,18 @@ func (r *rig) startClickHouse(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// `clickhouse local` takes its zone from the environment that it inherits, and not from its configuration.
+	if err := os.Setenv("TZ", r.server.zone); err != nil {
+		return err
+	}
 	var reserved int64
 	if r.server.diskFull {
 		reserved = 1 << 60 // more than any disk has, so the server finds no room for a part
 	}
 	r.clickHouse, err = embedded.StartClickHouse(ctx, embedded.Options{
 		Config: config, Dir: filepath.Join(r.dir, "engines"), Progress: os.Stderr,
-		ServerXML: fmt.Appendf(nil, `<clickhouse><timezone>%s</timezone><storage_configuration><disks><default>
-			<keep_free_space_bytes>%d</keep_free_space_bytes></default></disks></storage_configuration></clickhouse>`, r.server.zone, reserved),
+		ServerXML: fmt.Appendf(nil, `<clickhouse><storage_configuration><disks><default>
+			<keep_free_space_bytes>%d</keep_free_space_bytes></default></disks></storage_configuration></clickhouse>`, reserved),
 		UsersXML: fmt.Appendf(nil, `<clickhouse><users><pipeline><password>%s</password><profile>default</profile></pipeline></users></clickhouse>`, r.server.password),
 	})
 	if err != nil {
