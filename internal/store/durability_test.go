@@ -1,0 +1,46 @@
+package store
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"capwatch/internal/testenv"
+	"capwatch/pipeline"
+)
+
+// No kill can show this, since the kernel still writes what a dead process left
+// it. The counters are the whole server's, so the test is not parallel.
+func TestAnInsertIsSyncedBeforeItIsAcknowledged(t *testing.T) {
+	s, err := Open(t.Context(), Config{DSN: testenv.ClickHouse(t)}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	syncs := func() (files, folders uint64) {
+		const query = "SELECT sumIf(value, event = 'FileSync'), sumIf(value, event = 'DirectorySync') FROM system.events"
+		if err := s.conn.QueryRow(t.Context(), query).Scan(&files, &folders); err != nil {
+			t.Fatal(err)
+		}
+		return files, folders
+	}
+	now := time.Now()
+	for table, batch := range map[string]pipeline.Batch{
+		"facts":            {Facts: []pipeline.Fact{{MessageID: "id", Time: now}}},
+		"inbound_messages": {Inbound: []pipeline.InboundMessage{{Time: now}}},
+		"preferences":      {Preferences: []pipeline.Preference{{Time: now}}},
+		"template_events":  {Templates: []pipeline.TemplateEvent{{Time: now}}},
+		"account_events":   {Accounts: []pipeline.AccountEvent{{Time: now}}},
+		"link_clicks":      {Clicks: []pipeline.LinkClick{{Time: now}}},
+		"rejects":          {Rejects: []pipeline.Reject{{Time: now}}},
+		"receipts":         {Receipts: []pipeline.Receipt{{Topic: "topic"}}},
+	} {
+		filesBefore, foldersBefore := syncs()
+		if err := s.Insert(t.Context(), &batch); err != nil {
+			t.Fatal(err)
+		}
+		if files, folders := syncs(); files == filesBefore || folders == foldersBefore {
+			t.Errorf("an insert into %s synced %d files and %d folders", table, files-filesBefore, folders-foldersBefore)
+		}
+	}
+}
