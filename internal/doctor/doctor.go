@@ -54,6 +54,7 @@ func Run(ctx context.Context, environment map[string]string) Report {
 	wait.Wait()
 	report := Report{Checks: slices.Concat(parts[0], parts[1]), Partitions: []Partition{}}
 	records := Check{"records", Skipped, "needs topics, schema and the api role", ""}
+	// fsync is skipped whenever the tables cannot be read.
 	if report.is("topics", Passed) && !report.is("fsync", Skipped) {
 		records, report.Partitions = checkRecords(ctx, environment)
 	}
