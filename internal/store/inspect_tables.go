@@ -16,9 +16,17 @@ type table struct {
 	changed          time.Time // when it was created or last altered
 }
 
-func (s *Store) tables(ctx context.Context) (tables []table, err error) {
-	query := "SELECT name, engine_full, metadata_modification_time FROM " + s.onEveryNode("system.tables") +
-		" WHERE database = currentDatabase() AND engine LIKE '%MergeTree'"
+// tables asks every node, or only the connected one if the user may do no more.
+func (s *Store) tables(ctx context.Context) ([]table, error) {
+	tables, err := s.tablesIn(ctx, s.onEveryNode("system.tables"))
+	if hasCode(err, codeAccessDenied) {
+		return s.tablesIn(ctx, "system.tables")
+	}
+	return tables, err
+}
+
+func (s *Store) tablesIn(ctx context.Context, source string) (tables []table, err error) {
+	query := "SELECT name, engine_full, metadata_modification_time FROM " + source + " WHERE database = currentDatabase() AND engine LIKE '%MergeTree'"
 	err = s.each(ctx, query, nil, func(scan scanner) error {
 		var t table
 		err := scan(&t.name, &t.definition, &t.changed)
