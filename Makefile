@@ -4,7 +4,7 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 RACE := $(shell command -v "$$(go env CC)" >/dev/null 2>&1 && echo -race)
 VERSION ?= $(shell git describe --tags --always --dirty)
 
-.PHONY: help build dist demo test lint generate preview chaos soak bench bench-go bench-detect
+.PHONY: help build dist demo test lint vulncheck generate freeze preview chaos soak bench bench-go bench-detect
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,9 +26,15 @@ lint: $(GOLANGCI_LINT) ## Vet and lint all Go code
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
 
+vulncheck: ## Look for known vulnerabilities that the programs can reach
+	.ci/vulncheck
+
 generate: ## Rewrite dashboards/generated and docs/settings.md from the code
 	go run ./cmd/capwatch dashboards --out dashboards/generated
 	go run ./cmd/capwatch settings > docs/settings.md
+
+freeze: ## Record new public names, migrations and a data set, for CI to hold unchanged
+	go test ./internal/compat ./cmd/capwatch ./e2e -run '^TestReleased' -freeze -redo '$(REDO)'
 
 preview: ## Draw each dashboard in Chromium, from real query results
 	dashboards/preview/run

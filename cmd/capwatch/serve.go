@@ -83,6 +83,8 @@ func (c serveCommand) Run(ctx context.Context, out console) (err error) {
 	defer cancel()
 	if err := running.Drain(draining); err != nil {
 		out.Log.Warn("stopping with records still in the broker; the next start will read them", "error", err)
+		return nil
 	}
+	fmt.Fprintln(out.Stderr, "The broker is drained: all that it took is in ClickHouse.")
 	return nil
 }
