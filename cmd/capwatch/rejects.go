@@ -36,6 +36,13 @@ type rejectsListCommand struct {
 	Format string `enum:"text,json" default:"text" help:"text or json."`
 }
 
+func (rejectsListCommand) Help() string {
+	return `Examples:
+
+  capwatch rejects list
+  capwatch rejects list --reason "label too long" --limit 50 --format json`
+}
+
 func (c rejectsListCommand) Run(ctx context.Context, out console) error {
 	database, err := openRejects(ctx, out)
 	if err != nil {
@@ -83,6 +90,14 @@ func (c rejectsListCommand) text(counts []store.RejectCount, newest []store.Reje
 type rejectsShowCommand struct {
 	ID     string `arg:"" help:"An id from the list."`
 	Format string `enum:"text,json" default:"text" help:"text prints the bytes, and the rest on standard error. json gives the bytes in base64."`
+}
+
+func (rejectsShowCommand) Help() string {
+	return `The bytes may hold phone numbers and message text.
+
+Example:
+
+  capwatch rejects show 5f0c2a9be1d34477 > body.json`
 }
 
 func (c rejectsShowCommand) Run(ctx context.Context, out console) error {

@@ -21,6 +21,16 @@ type rejectsRequeueCommand struct {
 	Format string `enum:"text,json" default:"text" help:"text or json."`
 }
 
+func (rejectsRequeueCommand) Help() string {
+	return `A reject that still cannot be read comes back with a new id.
+
+Examples:
+
+  capwatch rejects requeue 5f0c2a9be1d34477 --body body.json
+  capwatch rejects requeue --reason "label too long"
+  capwatch rejects requeue --all`
+}
+
 func (c rejectsRequeueCommand) Validate() error {
 	chosen := 0
 	for _, given := range []bool{c.ID != "", c.Reason != "", c.All} {

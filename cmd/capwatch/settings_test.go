@@ -35,7 +35,7 @@ func TestEverySettingInTheCodeOrTheDocsIsOnThePage(t *testing.T) {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == "node_modules" || entry.Name() == ".git":
+		case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"): // in a worktree, .git is a file
 			return filepath.SkipDir
 		case strings.HasSuffix(path, ".md"):
 			pattern = mentions
