@@ -113,6 +113,7 @@ services:
       CAPWATCH_GRAFANA_URL: http://localhost:3000
       CAPWATCH_ALERT_WEBHOOK_URL: ${CAPWATCH_ALERT_WEBHOOK_URL:-}
       CAPWATCH_ALERTMANAGER_URL: ${CAPWATCH_ALERTMANAGER_URL:-}
+      CAPWATCH_ERASE_KEY: ${CAPWATCH_ERASE_KEY:-} # for the commands that are run in this container
 
   receive:
     <<: *capwatch
