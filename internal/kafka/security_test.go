@@ -186,6 +186,35 @@ func TestABrokersRefusalOfALoginIsNamed(t *testing.T) {
 	}
 }
 
+func TestAPasswordRevokedLaterStopsTheConsumer(t *testing.T) {
+	t.Parallel()
+	config, cluster := securedCluster(t, loggingIn(kafka.Security{}, "PLAIN"), demanding("PLAIN")...)
+	must(t, kafka.EnsureTopics(t.Context(), config))
+	consumer := open(t, kafka.NewConsumer, config)
+	must(t, open(t, kafka.NewProducer, config).ProduceSync(t.Context(), config.WebhooksTopic, nil, []byte("hello"), time.Time{}))
+	read(t, consumer, 1)
+
+	// Open connections stay logged in, so each is cut at its next request.
+	cluster.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		switch response := request.ResponseKind().(type) {
+		case *kmsg.ApiVersionsResponse, *kmsg.SASLHandshakeResponse:
+			return nil, nil, false
+		case *kmsg.SASLAuthenticateResponse:
+			response.ErrorCode = kerr.SaslAuthenticationFailed.Code
+			return response, nil, true
+		}
+		return nil, errors.New("cut"), true
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	var err error
+	for ctx.Err() == nil && !errors.As(err, new(*pipeline.SettingError)) {
+		_, err = consumer.Poll(ctx)
+	}
+	wantWrongSetting(t, err, "SASL_PASSWORD", "refused the login")
+}
+
 func TestABrokerThatHangsUpWhileStartingIsNoWrongPassword(t *testing.T) {
 	t.Parallel()
 	config, cluster := securedCluster(t, loggingIn(kafka.Security{}, "PLAIN"), demanding("PLAIN")...)
