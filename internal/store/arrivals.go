@@ -46,3 +46,24 @@ func (s *Store) CountFacts(ctx context.Context) (facts uint64, err error) {
 	err = s.conn.QueryRow(ctx, "SELECT count() FROM facts").Scan(&facts)
 	return facts, err
 }
+
+// FactsByWindow counts, by Unix time, the facts dated in each 10 s window from since on.
+func (s *Store) FactsByWindow(ctx context.Context, since time.Time) (map[int64]uint64, error) {
+	const query = `
+SELECT toInt64(intDiv(toUInt32(time), 10) * 10) AS start, count() FROM facts
+WHERE time >= toDateTime({since:UInt32}, 'UTC') GROUP BY start`
+	return s.byTime(ctx, query, since)
+}
+
+// byTime reads rows of a Unix time and a number.
+func (s *Store) byTime(ctx context.Context, query string, since time.Time) (map[int64]uint64, error) {
+	numbers := map[int64]uint64{}
+	err := s.each(ctx, query, params{"since": seconds(since)}, func(scan scanner) error {
+		var at int64
+		var number uint64
+		err := scan(&at, &number)
+		numbers[at] = number
+		return err
+	})
+	return numbers, err
+}

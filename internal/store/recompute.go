@@ -21,21 +21,22 @@ const (
 // Infobip. An estimate that left out their deliveries would give a rate of 100%.
 const withoutSent = `
 SELECT if(account = '', '(unknown)', toString(account)) FROM facts
-WHERE {since:UInt32} != 0 AND time >= toDateTime({since:UInt32}, 'UTC')
+WHERE {since:UInt32} != 0 AND time >= toDateTime({from:UInt32}, 'UTC')
 GROUP BY account HAVING countIf(kind = 2) = 0 AND countIf(kind = 16) > 0`
 
 // caps lists the caps of the span and the day before it. A failure is no cap if
-// the message reached another of the person's devices.
+// the message reached another of the person's devices. An estimate gets none, since
+// a busy day's caps cost far more than a minute's messages.
 const caps = `
-WITH toDateTime({from:UInt32}, 'UTC') - toIntervalSecond(least({from:UInt32}, 86400)) AS day_before,
+WITH toDateTime(greatest({from:UInt32} - 86400, 0), 'UTC') AS day_before,
 	failures AS (
 		SELECT person, time, key, member FROM facts
-		WHERE time >= day_before AND time < toDateTime({to:UInt32}, 'UTC')
+		WHERE {since:UInt32} = 0 AND time >= day_before AND time < toDateTime({to:UInt32}, 'UTC')
 			AND code IN (SELECT error_code FROM watched_codes) AND kind IN (1, 16) AND person != 0)
 SELECT person, time, key FROM failures
 WHERE (key, member) NOT IN (
 	SELECT key, member FROM facts
-	WHERE time >= day_before - toIntervalSecond(least(toUInt32(day_before), 3600)) AND kind IN (4, 8) AND key IN (SELECT key FROM failures))`
+	WHERE {since:UInt32} = 0 AND time >= toDateTime(greatest({from:UInt32} - 90000, 0), 'UTC') AND kind IN (4, 8) AND key IN (SELECT key FROM failures))`
 
 // messageCells groups messages into cells. A retry is marketing to a person
 // whose latest cap, on another message, came less than a day before.
@@ -52,6 +53,11 @@ ASOF LEFT JOIN (` + caps + `) AS caps ON caps.person = m.person AND caps.time < 
 WHERE (m.attempted OR has_send_record) AND ({since:UInt32} = 0 OR opened OR m.delivered AND m.account IN (` + withoutSent + `))
 GROUP BY start, second, ` + dimensions
 
+// earlierCells are the stored cells of the minute in which a span starts, before that start.
+const earlierCells = `
+SELECT minute AS start, toSecond(time) AS second, ` + dimensions + `, ` + measures + ` FROM counts_10s
+WHERE minute = toStartOfMinute(toDateTime({from:UInt32}, 'UTC')) AND time < toDateTime({from:UInt32}, 'UTC')`
+
 // Recompute replaces the 10 s windows of span with the fold of all facts.
 func (s *Store) Recompute(ctx context.Context, span aggregate.Span) error {
 	return s.Estimate(ctx, span, time.Unix(0, 0))
@@ -59,31 +65,31 @@ func (s *Store) Recompute(ctx context.Context, span aggregate.Span) error {
 
 // Estimate replaces the 10 s windows of span with the fold of the facts dated since or later.
 func (s *Store) Estimate(ctx context.Context, span aggregate.Span, since time.Time) error {
-	const columns = "second, " + dimensions + ", " + measures
-	cells := "SELECT start, cityHash64(" + columns + ") AS hash, (" + columns + ") AS cell FROM (" + messageCells + ")"
+	cells := messageCells
+	if span.From.Unix()%60 != 0 {
+		cells += " UNION ALL " + earlierCells // a row is a whole minute
+	}
 	// A minute near its expiry is written even if unchanged, so that it outlives the roll-up.
 	const expiring = `start < (SELECT if(argMax(windows_10s_days, revision) AS days = 0, toDateTime(0), now() - toIntervalDay(days - 1)) FROM policy)`
 	values := spanParams(span)
 	values["since"] = seconds(since)
-	return s.replace(ctx, "windows", columns, cells, expiring, values)
+	return s.replace(ctx, "windows", "second, "+dimensions+", "+measures, cells, expiring, values)
 }
 
 // RollUp replaces the hourly windows of span with the sums of its 10 s windows.
 func (s *Store) RollUp(ctx context.Context, span aggregate.Span) error {
-	const columns = dimensions + ", " + measures
 	var sums []string
 	for measure := range strings.SplitSeq(measures, ", ") {
 		sums = append(sums, fmt.Sprintf("sum(c.%[1]s) AS %[1]s", measure))
 	}
-	cells := "SELECT start, cityHash64(" + columns + ") AS hash, (" + columns + ") AS cell FROM (" +
-		"SELECT toStartOfHour(minute) AS start, " + dimensions + ", " + strings.Join(sums, ", ") +
-		" FROM counts_10s AS c WHERE " + fmt.Sprintf(inSpan, "minute") + " GROUP BY start, " + dimensions + ")"
-	return s.replace(ctx, "windows_hourly", columns, cells, "false", spanParams(span))
+	cells := "SELECT toStartOfHour(minute) AS start, " + dimensions + ", " + strings.Join(sums, ", ") +
+		" FROM counts_10s AS c WHERE " + fmt.Sprintf(inSpan, "minute") + " GROUP BY start, " + dimensions
+	return s.replace(ctx, "windows_hourly", dimensions+", "+measures, cells, "false", spanParams(span))
 }
 
 // replace writes one row for each start in cells, and an empty one for each
 // stored start that is no longer there. Rows that would not change are skipped
-// unless always holds. cells gives start, hash and cell, a tuple of columns.
+// unless always holds. cells gives start and columns.
 func (s *Store) replace(ctx context.Context, table, columns, cells, always string, values params) error {
 	var arrays []string
 	for i := range strings.Count(columns, ",") + 1 {
@@ -92,13 +98,16 @@ func (s *Store) replace(ctx context.Context, table, columns, cells, always strin
 	query := fmt.Sprintf(`
 INSERT INTO %[1]s
 SELECT start, now64(6), fresh_digest, %[2]s
-FROM (SELECT start, sum(hash) AS fresh_digest, groupArray(cell) AS found FROM (%[3]s) GROUP BY start) AS fresh
-FULL JOIN (SELECT start, digest AS stored_digest FROM %[1]s FINAL WHERE %[4]s) AS stored USING start
+FROM (SELECT start, sum(cityHash64(%[4]s)) AS fresh_digest, groupArray((%[4]s)) AS found FROM (%[3]s) GROUP BY start) AS fresh
+FULL JOIN (
+	SELECT start, digest AS stored_digest FROM %[1]s FINAL
+	WHERE start >= toStartOfMinute(toDateTime({from:UInt32}, 'UTC')) AND start < toDateTime({to:UInt32}, 'UTC')) AS stored USING start
 WHERE fresh_digest != stored_digest OR (fresh_digest != 0 AND %[5]s)`,
-		table, strings.Join(arrays, ", "), cells, fmt.Sprintf(inSpan, "start"), always)
+		table, strings.Join(arrays, ", "), cells, columns, always)
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
-		"join_use_nulls":                  0,
-		"max_partitions_per_insert_block": 0, // a replayed log may span years
+		"join_use_nulls":                   0,
+		"max_partitions_per_insert_block":  0, // a replayed log may span years
+		"use_index_for_in_with_subqueries": 0, // keys are hashes, so sorting a set of them skips nothing
 	}))
 	return s.conn.Exec(bind(ctx, values), query)
 }

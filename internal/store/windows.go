@@ -12,15 +12,7 @@ import (
 // Digests returns, by Unix time, a checksum of each minute's windows from since on.
 func (s *Store) Digests(ctx context.Context, since time.Time) (map[int64]uint64, error) {
 	const query = "SELECT toInt64(start), digest FROM windows FINAL WHERE start >= toStartOfMinute(toDateTime({since:UInt32}, 'UTC'))"
-	digests := map[int64]uint64{}
-	err := s.each(ctx, query, params{"since": seconds(since)}, func(scan scanner) error {
-		var minute int64
-		var digest uint64
-		err := scan(&minute, &digest)
-		digests[minute] = digest
-		return err
-	})
-	return digests, err
+	return s.byTime(ctx, query, since)
 }
 
 // Windows calls visit, in order of time, for each window of span that holds a

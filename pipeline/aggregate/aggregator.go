@@ -10,13 +10,6 @@ import (
 const (
 	// liveSpan is how far back the tick reaches. Older arrivals are a backlog.
 	liveSpan = 5 * time.Minute
-	// failureLag is how long after a message's start its failure usually comes.
-	// Later ones are found by a sweep.
-	failureLag = time.Minute
-	// exactBelow is the size up to which the tick can afford to search all facts.
-	exactBelow = 10_000_000
-	// estimateLookback is how far the tick searches in a larger database.
-	estimateLookback = time.Hour
 	// receiptOverlap is how late a receipt may become visible and still be noticed.
 	receiptOverlap = time.Minute
 )
@@ -28,6 +21,7 @@ type Aggregator struct {
 	lateness time.Duration
 
 	// Tick's own.
+	live     live
 	cursor   time.Time
 	receipts map[int64]uint64 // how many were seen in each second of the overlap
 
@@ -43,7 +37,7 @@ type Aggregator struct {
 // It also sweeps everything once, in case an earlier one stopped part-way.
 func New(store Store, policy Policy, resume time.Time) *Aggregator {
 	a := &Aggregator{
-		store: store, lateness: policy.Lateness, cursor: resume, receipts: map[int64]uint64{},
+		store: store, lateness: policy.Lateness, live: live{store: store}, cursor: resume, receipts: map[int64]uint64{},
 		backlog: lane{restFactor: 1, leastRest: time.Second, cycle: 30 * time.Second},
 		recent:  lane{restFactor: 8, leastRest: 3 * time.Second, cycle: 10 * time.Minute},
 		late:    lane{restFactor: 20, leastRest: 5 * time.Second, cycle: 45 * time.Minute},
@@ -65,13 +59,12 @@ func (a *Aggregator) Tick(ctx context.Context, now time.Time) error {
 			news.note(arrival, now)
 		}
 	}
-	if !news.liveFrom.IsZero() {
-		if err := a.refresh(ctx, onward(news.liveFrom.Add(-failureLag).Truncate(time.Minute))); err != nil {
-			return err
-		}
+	refreshed, err := a.live.refresh(ctx, news.liveFrom, now)
+	if err != nil {
+		return err
 	}
 	// Sweeps are queued only now, so that they start later than an estimate and replace it.
-	a.queue(news, now)
+	a.queue(news, refreshed, now)
 
 	clear(a.receipts)
 	if len(arrivals) > 0 {
@@ -85,34 +78,17 @@ func (a *Aggregator) Tick(ctx context.Context, now time.Time) error {
 	return nil
 }
 
-func (a *Aggregator) refresh(ctx context.Context, span Span) error {
-	facts, err := a.store.CountFacts(ctx)
-	if err != nil {
-		return fmt.Errorf("count facts: %w", err)
-	}
-	if facts < exactBelow {
-		err = a.store.Recompute(ctx, span)
-	} else {
-		err = a.store.Estimate(ctx, span, span.From.Add(-estimateLookback))
-	}
-	if err == nil {
-		err = a.store.RollUp(ctx, span.hours())
-	}
-	if err != nil {
-		return fmt.Errorf("refresh the live windows: %w", err)
-	}
-	return nil
-}
-
-func (a *Aggregator) queue(news changes, now time.Time) {
+func (a *Aggregator) queue(news changes, refreshed bool, now time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.ticked = true
+	if refreshed || !news.oldest.IsZero() {
+		a.recent.add(onward(now.Add(-30 * time.Minute)))
+	}
 	if news.oldest.IsZero() {
 		return
 	}
 	a.backlog.add(news.backlog()...)
-	a.recent.add(onward(now.Add(-30 * time.Minute)))
 	// A fact may belong to an earlier message, or pull a later one back to itself.
 	a.late.add(onward(news.oldest.Add(-a.lateness)))
 }

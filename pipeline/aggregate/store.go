@@ -34,12 +34,15 @@ type Store interface {
 	// Volumes lists, in order, the minutes of span that have facts or windows.
 	Volumes(ctx context.Context, span Span) ([]Volume, error)
 	CountFacts(ctx context.Context) (uint64, error)
+	// FactsByWindow counts, by Unix time, the facts dated in each 10 s window from since on.
+	FactsByWindow(ctx context.Context, since time.Time) (map[int64]uint64, error)
 	FrozenBefore(ctx context.Context) (time.Time, error)
 	// Recompute replaces the 10 s windows of span, which is whole minutes.
 	Recompute(ctx context.Context, span Span) error
-	// Estimate is Recompute from the facts dated since or later. It leaves out
-	// messages with only deliveries and reads, which may belong further back,
-	// unless their account reports no "sent".
+	// Estimate is Recompute from the facts dated since or later. Its span may
+	// start at any window. It counts no retries, and leaves out messages with only
+	// deliveries and reads, which may belong further back, unless their account
+	// reports no "sent".
 	Estimate(ctx context.Context, span Span, since time.Time) error
 	// RollUp replaces the hourly windows of span, which is whole hours, from the 10 s ones.
 	RollUp(ctx context.Context, span Span) error

@@ -24,6 +24,7 @@ SELECT account, template, language, toDateTime(0, 'UTC') AS since,
 FROM words GROUP BY account, template, language HAVING category != '';
 
 -- The messages whose time is in [from, to), folded from the facts dated in [since, until).
+-- With a since, a message that has only reads there may be left out: it most likely began earlier.
 CREATE VIEW IF NOT EXISTS fold_messages AS
 WITH
     -- A ranked value is its source, its time and itself, so the least is the one that wins.
@@ -58,25 +59,29 @@ WITH
             -- The catalogue's entry is ranked behind its template's name, since it applies only if that name won.
             splitByChar('\0', substring(minIf(concat(label_rank, f.template, '\0', f.listed_category, '\0', f.listed_language),
                 f.listed_category != '' OR f.listed_language != ''), 6)) AS listed,
-            groupArrayIf((f.member, outcome_bits, ranked_time, ranked_code, toString(f.country), f.person, f.phone, f.user_id,
-                toString(f.listed_segment)), f.member != '') AS member_facts
+            groupArrayIf((f.member, outcome_bits, ranked_time, ranked_code, toString(f.country), f.person, toString(f.listed_segment)),
+                f.member != '') AS member_facts,
+            -- Kept apart, so that counting does not read these two large columns.
+            groupArrayIf((f.member, f.phone, f.user_id), f.member != '') AS member_contacts
         FROM facts AS f
         WHERE time >= toDateTime({since:UInt32}, 'UTC') AND time < toDateTime({until:UInt32}, 'UTC')
             AND ({from:UInt32} <= {since:UInt32} OR key IN (
-                SELECT key FROM facts WHERE time >= toDateTime({from:UInt32}, 'UTC') AND time < toDateTime({to:UInt32}, 'UTC')))
+                SELECT key FROM facts WHERE time >= toDateTime({from:UInt32}, 'UTC') AND time < toDateTime({to:UInt32}, 'UTC')
+                    AND ({since:UInt32} = 0 OR kind != 8)))
         GROUP BY key, key_check),
     -- A group's id becomes one row for each member, with the id's labels.
     members AS (
-        WITH arrayFilter(fact -> fact.1 = member, member_facts) AS own, member = '' AS alone, listed[1] = template AS is_listed
+        WITH arrayFilter(fact -> fact.1 = member, member_facts) AS own, arrayFilter(fact -> fact.1 = member, member_contacts) AS own_contacts,
+            member = '' AS alone, listed[1] = template AS is_listed
         SELECT key, id, member, account, number, billed, template, campaign, journey,
             if(alone, id_bits, bitOr(bitAnd(id_bits, 1), arrayReduce('groupBitOr', own.2))) AS bits,
             toDateTime(toUInt32(if(alone, id_time, arrayMin(own.3))), 'UTC') AS message_time,
             toUInt32(if(alone, id_code, arrayMax(own.4))) AS message_code,
             if(alone, substring(id_country, 2), arrayMax(own.5)) AS country,
             if(alone, id_person, arrayMax(own.6)) AS person,
-            if(alone, id_phone, arrayMax(own.7)) AS phone,
-            if(alone, id_user_id, arrayMax(own.8)) AS user_id,
-            multiIf(sent_segment != '', sent_segment, alone, id_listed_segment, arrayMax(own.9)) AS segment,
+            if(alone, id_phone, arrayMax(own_contacts.2)) AS phone,
+            if(alone, id_user_id, arrayMax(own_contacts.3)) AS user_id,
+            multiIf(sent_segment != '', sent_segment, alone, id_listed_segment, arrayMax(own.7)) AS segment,
             if(sent_language = '' AND is_listed, listed[3], sent_language) AS language,
             if(sent_category = '' AND is_listed, listed[2], sent_category) AS declared_category
         FROM ids LEFT ARRAY JOIN arrayDistinct(member_facts.1) AS member
