@@ -16,10 +16,11 @@ type Discrepancy struct {
 	Lost    int // missing, or missing one of its statuses
 	Doubled int // counted more than once, or never sent
 	Altered int // with another time, label or outcome
+	example string
 }
 
 func (d Discrepancy) Error() string {
-	return fmt.Sprintf("%d messages are lost, %d counted twice and %d altered", d.Lost, d.Doubled, d.Altered)
+	return fmt.Sprintf("%d messages are lost, %d counted twice and %d altered, such as %s", d.Lost, d.Doubled, d.Altered, d.example)
 }
 
 func (r *rig) each(ctx context.Context, query string, row func(driver.Rows) error) error {
@@ -74,18 +75,21 @@ func (r *rig) checkMessages(ctx context.Context, c *campaign) error {
 		err := row.Scan(countsInto(&got.Counts, &key.id, &key.member, &got.time, &got.template, &got.segment, &got.code, &got.withSend)...)
 		switch want, due := unseen[key]; {
 		case !due:
-			d.Doubled++
+			d.Doubled, d.example = d.Doubled+1, key.id
 		case lost[key.id] != 0:
 		case want.withSend && !got.withSend:
 			lost[key.id] = pipeline.KindSend
 		case got != want:
-			d.Altered++
+			d.Altered, d.example = d.Altered+1, fmt.Sprintf("%s, which is %+v and should be %+v", key.id, got, want)
 		}
 		delete(unseen, key)
 		return err
 	})
 	for key := range unseen {
 		lost[key.id] = pipeline.KindSend
+	}
+	for id := range lost {
+		d.example = id
 	}
 	if d.Lost = len(lost); err == nil && d != (Discrepancy{}) {
 		return fmt.Errorf("in campaign %s, %w", c.name, d)

@@ -22,7 +22,7 @@ func Faults() []Fault {
 	for _, victim := range []struct {
 		part   string
 		weight int
-	}{{partIngest, 12}, {partReceive, 4}, {partClickHouse, 3}, {partBroker, 3}, {partAggregate, 1}} {
+	}{{partIngest, 12}, {partReceive, 4}, {partClickHouse, 2}, {partBroker, 2}, {partAggregate, 1}} {
 		faults = append(faults, Fault{"kill-" + victim.part + "-at-random", victim.weight, killAtRandom(victim.part)})
 		for _, b := range boundaries() {
 			faults = append(faults, Fault{"kill-" + victim.part + "-" + b.name, victim.weight, killAt(b, victim.part)})
@@ -30,7 +30,7 @@ func Faults() []Fault {
 	}
 	return append(faults,
 		Fault{"kill-receive-before-answer", 6, killAt(beforeAnswer(), partReceive)},
-		Fault{"kill-broker-before-answer", 3, killAt(beforeAnswer(), partBroker)},
+		Fault{"kill-broker-before-answer", 2, killAt(beforeAnswer(), partBroker)},
 		Fault{"kill-aggregate-before-page", 1, killAt(beforePage(), partAggregate)},
 		Fault{"kill-aggregate-after-page", 1, killAt(afterPage(), partAggregate)},
 		Fault{"consumer-joins-and-leaves", 2, consumerJoinsAndLeaves},

@@ -45,8 +45,9 @@ func newCampaign(name string, scenario sim.Scenario, perPost int) *campaign {
 	for i := range scenario.Streams {
 		stream := &scenario.Streams[i]
 		stream.Campaign, stream.Language, stream.Category = name, "en", "marketing"
-		if stream.Start.Before(c.from) {
-			c.from = stream.Start.Truncate(time.Minute)
+		// A send record is dated a little before its message.
+		if first := stream.Start.Add(-10 * time.Second); first.Before(c.from) {
+			c.from = first.Truncate(time.Minute)
 		}
 	}
 	for m := range scenario.Messages() {
@@ -93,7 +94,7 @@ func bulk(name string, seed uint64, hour time.Time, statuses int) *campaign {
 		scenario := sim.Scenario{Seed: seed, Mess: mess, People: 2000, End: hour.Add(time.Hour - time.Minute)}
 		for labelling, share := range []float64{sim.CallbackJSON: 0.6, sim.CallbackPairs: 0.3, sim.SendRecord: 0.1} {
 			scenario.Streams = append(scenario.Streams, sim.Stream{
-				Sender: shop, Template: fmt.Sprint("offer_", labelling), Labelling: sim.Labelling(labelling), Start: hour,
+				Sender: shop, Template: fmt.Sprint("offer_", labelling), Labelling: sim.Labelling(labelling), Start: hour.Add(time.Minute),
 				Phases:   []sim.Phase{{Minutes: minutes, PerMinute: share * messages / minutes, Capped: 0.12, Failures: []sim.Failure{{Code: 131026, Rate: 0.02}}}},
 				Segments: []sim.Share{{Name: "engaged", Weight: 3}, {Name: "lapsed", Weight: 1}},
 			})
