@@ -26,6 +26,7 @@ type Decoder struct {
 	stopWords stopWords
 	parser    parser
 	contacts  contactIndex
+	callbacks callbacks
 
 	knownNumbers map[pipeline.SendingNumber]bool
 	lastNumber   pipeline.SendingNumber

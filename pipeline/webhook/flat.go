@@ -15,7 +15,7 @@ func (flat) read(d *Decoder, row value) {
 	fact := pipeline.Fact{
 		Status:   providerWord(row.get("status").lowerWord()),
 		Billed:   row.get("billed_category").word(),
-		Callback: row.get("callback_data").callback(),
+		Callback: d.callbacks.text(row.get("callback_data")),
 	}
 	if f := d.readSenderFields(row, &fact); f != nil {
 		d.rejectProviderStatus(f, row, row.get("timestamp"))

@@ -57,7 +57,7 @@ func (d *Decoder) readInfobipResult(result value) {
 	fact := pipeline.Fact{
 		Contact:  contactOf(result.first("to", "destination"), nil),
 		Status:   providerWord(result.get("status").get("groupName").lowerWord()),
-		Callback: result.get("callbackData").callback(),
+		Callback: d.callbacks.text(result.get("callbackData")),
 	}
 	if result.has("seenAt") {
 		fact.Status = "read"

@@ -84,7 +84,7 @@ func (d *Decoder) readStatus(c change, item value) *fault {
 		Status:   s.word.lowerWord(),
 		Code:     firstErrorCode(s.errors),
 		Billed:   s.pricing.get("category").word(),
-		Callback: s.callback.callback(),
+		Callback: d.callbacks.text(s.callback),
 	}
 	if inGroup {
 		fact.Member = cmp.Or(fact.Phone, fact.UserID)

@@ -84,11 +84,3 @@ func allDigits(text string) bool {
 	}
 	return text != ""
 }
-
-// callback returns callback data as text, even if a forwarder has parsed it.
-func (v value) callback() string {
-	if v.isObject() {
-		return stringOf(v.encode())
-	}
-	return v.text()
-}

@@ -109,7 +109,7 @@ func (d *Decoder) readTwilioMessage(document value, m twilioMessage) {
 		Contact:  contactOf(person, nil),
 		Status:   providerWord(m.status),
 		Code:     fromTwilioCode(code),
-		Callback: m.tags.callback(),
+		Callback: d.callbacks.text(m.tags),
 	}, m.id, m.time)
 }
 
