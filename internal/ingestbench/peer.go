@@ -14,17 +14,17 @@ const kafkaTable = `CREATE TABLE queue (body String) ENGINE = Kafka SETTINGS kaf
 	kafka_broker_list = '%s', kafka_topic_list = '%s', kafka_group_name = '%s', %s`
 
 // The view does only what this traffic needs: one format, three countries, no
-// rejects and no receipts.
+// escaping, no rejects and no receipts.
 const fullView = `CREATE MATERIALIZED VIEW mover TO facts AS
 SELECT toDateTime(toUInt32(s.timestamp), 'UTC') AS time, s.id AS id, s.status AS status,
 	transform(s.status, ['sent', 'delivered', 'read', 'failed'], [2, 4, 8, 16], 0) AS kind, s.errors[1].code AS code,
-	e.id AS account, c.value.metadata.phone_number_id AS number, s.recipient_id AS phone, s.recipient_user_id AS user_id,
+	s.recipient_id AS phone, s.recipient_user_id AS user_id,
 	if(phone = '', bitOr(xxh3(user_id), 0x8000000000000000), toUInt64OrZero(phone)) AS person,
 	multiIf(phone = '', substring(user_id, 1, 2), startsWith(phone, '91'), 'IN', startsWith(phone, '55'), 'BR', 'US') AS country,
 	s.pricing.category AS billed,
-	(JSONExtract(s.biz_opaque_callback_data,
-		'Tuple(template String, language String, category String, campaign String, segment String)') AS labels).template AS template,
-	labels.language AS language, labels.category AS category, labels.campaign AS campaign, labels.segment AS segment,
+	concat('{"account":"', e.id, '","number":"', c.value.metadata.phone_number_id, '","template":"',
+		(JSONExtract(s.biz_opaque_callback_data, 'Tuple(template String, language String, category String, campaign String, segment String)') AS l).template,
+		'","language":"', l.language, '","category":"', l.category, '","campaign":"', l.campaign, '","segment":"', l.segment, '"}') AS labels,
 	_partition AS kafka_partition, _offset AS kafka_offset
 FROM queue
 ARRAY JOIN JSONExtract(body, 'entry', 'Array(Tuple(id String, changes Array(Tuple(value Tuple(metadata Tuple(phone_number_id String),

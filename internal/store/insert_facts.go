@@ -17,16 +17,15 @@ import (
 type factColumns struct {
 	store *Store
 
-	time                                                     proto.ColDateTime
-	id, member, phone, userID                                textColumn
-	kind                                                     proto.ColUInt8
-	code                                                     proto.ColUInt32
-	person                                                   proto.ColUInt64
-	status, account, number, country, billed                 wordColumn
-	template, language, category, campaign, segment, journey wordColumn
-	listedCategory, listedLanguage, listedSegment            wordColumn
-	partition                                                proto.ColInt32
-	offset                                                   proto.ColInt64
+	time                      proto.ColDateTime
+	id, member, phone, userID textColumn
+	kind                      proto.ColUInt8
+	code                      proto.ColUInt32
+	person                    proto.ColUInt64
+	status, country, billed   wordColumn
+	labels                    labelsColumn
+	partition                 proto.ColInt32
+	offset                    proto.ColInt64
 }
 
 // NewFacts implements ingest.Store.
@@ -40,13 +39,8 @@ func (c *factColumns) input() proto.Input {
 	return proto.Input{
 		{Name: "time", Data: &c.time}, {Name: "id", Data: &c.id}, {Name: "member", Data: &c.member},
 		{Name: "kind", Data: &c.kind}, {Name: "status", Data: &c.status}, {Name: "code", Data: &c.code},
-		{Name: "account", Data: &c.account}, {Name: "number", Data: &c.number},
 		{Name: "phone", Data: &c.phone}, {Name: "user_id", Data: &c.userID}, {Name: "person", Data: &c.person},
-		{Name: "country", Data: &c.country}, {Name: "billed", Data: &c.billed},
-		{Name: "template", Data: &c.template}, {Name: "language", Data: &c.language}, {Name: "category", Data: &c.category},
-		{Name: "campaign", Data: &c.campaign}, {Name: "segment", Data: &c.segment}, {Name: "journey", Data: &c.journey},
-		{Name: "listed_category", Data: &c.listedCategory}, {Name: "listed_language", Data: &c.listedLanguage},
-		{Name: "listed_segment", Data: &c.listedSegment},
+		{Name: "country", Data: &c.country}, {Name: "billed", Data: &c.billed}, {Name: "labels", Data: &c.labels},
 		{Name: "kafka_partition", Data: &c.partition}, {Name: "kafka_offset", Data: &c.offset},
 	}
 }
@@ -60,22 +54,12 @@ func (c *factColumns) Add(facts []pipeline.Fact) {
 		c.kind.Append(uint8(f.Kind))
 		c.status.append(f.Status)
 		c.code.Append(f.Code)
-		c.account.append(f.Account)
-		c.number.append(f.Number)
 		c.phone.append(f.Phone)
 		c.userID.append(f.UserID)
 		c.person.Append(f.Person)
 		c.country.append(f.Country)
 		c.billed.append(f.Billed)
-		c.template.append(f.Labels.Template)
-		c.language.append(f.Labels.Language)
-		c.category.append(f.Labels.Category)
-		c.campaign.append(f.Labels.Campaign)
-		c.segment.append(f.Labels.Segment)
-		c.journey.append(f.Labels.Journey)
-		c.listedCategory.append(f.Listed.Category)
-		c.listedLanguage.append(f.Listed.Language)
-		c.listedSegment.append(f.Listed.Segment)
+		c.labels.append(f)
 		c.partition.Append(f.Origin.Partition)
 		c.offset.Append(f.Origin.Offset)
 	}

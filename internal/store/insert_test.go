@@ -77,9 +77,22 @@ func TestInsertPutsEveryFieldInItsColumn(t *testing.T) {
 				expectText(t, s, "SELECT toString(("+others[0]+")) FROM "+table, "("+others[1]+")")
 			}
 			const misplaced = "arrayFilter(c -> c.1 != c.2, JSONExtractKeysAndValues(formatRow('JSONEachRow', *), 'String')).1"
-			const textColumns = "SELECT groupArray(name) FROM system.columns WHERE database = currentDatabase() AND table = '%s' AND type LIKE '%%String%%'"
-			expectText(t, s, "SELECT toString(arrayIntersect("+misplaced+", ("+fmt.Sprintf(textColumns, table)+"))) FROM "+table, "[]")
+			const textColumns = "SELECT groupArray(name) FROM system.columns WHERE database = currentDatabase() AND table = '%s' AND type LIKE '%%String%%' AND name != 'labels'"
+			expectText(t, s, "SELECT toString(arrayIntersect("+misplaced+", ("+fmt.Sprintf(textColumns, table)+"))) FROM "+table+" SETTINGS asterisk_include_alias_columns = 1", "[]")
 		}
+	})
+}
+
+func TestALabelCannotPassForAnother(t *testing.T) {
+	overNativeAndHTTP(t, func(t *testing.T, s *Store) {
+		var batch pipeline.Batch
+		for _, text := range []string{`","campaign":"x`, `"campaign`, `\`, `\u0041`, "a\n\t\x00\x7f", "🛍️ é \u2028", `{"campaign":"x"}`} {
+			batch.Facts = append(batch.Facts, pipeline.Fact{MessageID: text, Time: time.Now(), Labels: pipeline.Labels{Template: text, Journey: text}})
+		}
+		if err := s.Insert(t.Context(), &batch); err != nil {
+			t.Fatal(err)
+		}
+		expectText(t, s, "SELECT toString(countIf(template = id AND journey = id AND campaign = '')) FROM facts", fmt.Sprint(len(batch.Facts)))
 	})
 }
 
@@ -100,12 +113,12 @@ func TestABatchBecomesOnePartAndItsReceiptComesLast(t *testing.T) {
 	overNativeAndHTTP(t, func(t *testing.T, s *Store) {
 		batch, now := pipeline.Batch{Receipts: []pipeline.Receipt{{Topic: "topic"}}}, time.Now()
 		for i := range 70_000 { // more campaigns than two bytes can number
-			batch.Facts = append(batch.Facts, pipeline.Fact{MessageID: fmt.Sprint(i), Time: now, Labels: pipeline.Labels{Campaign: fmt.Sprint("\xff'\\", i)}})
+			batch.Facts = append(batch.Facts, pipeline.Fact{MessageID: fmt.Sprint(i), Time: now, Labels: pipeline.Labels{Campaign: fmt.Sprint("\xff'\\\"\x00", i)}})
 		}
 		if err := s.Insert(t.Context(), &batch); err != nil {
 			t.Fatal(err)
 		}
-		expectText(t, s, "SELECT toString((count(), countIf(campaign = unhex('ff275c') || id), uniqExact(_part), endsWith(any(_part), '_0'))) FROM facts",
+		expectText(t, s, "SELECT toString((count(), countIf(campaign = unhex('efbfbd275c2200') || id), uniqExact(_part), endsWith(any(_part), '_0'))) FROM facts",
 			fmt.Sprintf("(%d,%[1]d,1,1)", len(batch.Facts)))
 
 		if err := s.conn.Exec(t.Context(), "RENAME TABLE facts TO moved"); err != nil {

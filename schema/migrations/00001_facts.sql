@@ -9,6 +9,8 @@
 -- Rows of one message sit together, which is what makes the id compress.
 -- Partitions are weeks, since with days late reads would split every insert thirty ways.
 -- Merging costs more than inserting, so merges are few, wide and horizontal, and gather no statistics.
+-- For the same reason, what a campaign's messages share is one column.
+-- An alias is worked out once for each distinct value, which JSONExtractString would not do.
 CREATE TABLE IF NOT EXISTS facts (
     time            DateTime('UTC') CODEC(ZSTD(1)),
     key             UInt64 DEFAULT xxh3(id),
@@ -18,24 +20,25 @@ CREATE TABLE IF NOT EXISTS facts (
     kind            UInt8 COMMENT '0 other, 1 send record, 2 sent, 4 delivered, 8 read, 16 failed',
     status          LowCardinality(String),
     code            UInt32,
-    account         LowCardinality(String),
-    number          LowCardinality(String),
     phone           String CODEC(ZSTD(1)),
     user_id         String CODEC(ZSTD(1)),
     person          UInt64 CODEC(ZSTD(1)),
     country         LowCardinality(String),
     billed          LowCardinality(String),
-    template        LowCardinality(String),
-    language        LowCardinality(String),
-    category        LowCardinality(String),
-    campaign        LowCardinality(String),
-    segment         LowCardinality(String),
-    journey         LowCardinality(String),
-    listed_category LowCardinality(String),
-    listed_language LowCardinality(String),
-    listed_segment  LowCardinality(String),
+    labels          LowCardinality(String) COMMENT 'the aliases below, as a JSON object without spaces' CODEC(ZSTD(1)),
     kafka_partition Int32 CODEC(T64, LZ4),
-    kafka_offset    Int64 CODEC(T64, LZ4)
+    kafka_offset    Int64 CODEC(T64, LZ4),
+    account         LowCardinality(String) ALIAS simpleJSONExtractString(labels, 'account'),
+    number          LowCardinality(String) ALIAS simpleJSONExtractString(labels, 'number'),
+    template        LowCardinality(String) ALIAS simpleJSONExtractString(labels, 'template'),
+    language        LowCardinality(String) ALIAS simpleJSONExtractString(labels, 'language'),
+    category        LowCardinality(String) ALIAS simpleJSONExtractString(labels, 'category'),
+    campaign        LowCardinality(String) ALIAS simpleJSONExtractString(labels, 'campaign'),
+    segment         LowCardinality(String) ALIAS simpleJSONExtractString(labels, 'segment'),
+    journey         LowCardinality(String) ALIAS simpleJSONExtractString(labels, 'journey'),
+    listed_category LowCardinality(String) ALIAS simpleJSONExtractString(labels, 'listed_category'),
+    listed_language LowCardinality(String) ALIAS simpleJSONExtractString(labels, 'listed_language'),
+    listed_segment  LowCardinality(String) ALIAS simpleJSONExtractString(labels, 'listed_segment')
 ) ENGINE = MergeTree
 PARTITION BY toMonday(time)
 ORDER BY (toStartOfTenMinutes(time), key)
@@ -120,7 +123,8 @@ CREATE TABLE IF NOT EXISTS sending_numbers (
     number         String,
     display_number String
 ) ENGINE = ReplacingMergeTree
-ORDER BY (number, account);
+ORDER BY (number, account)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- item tells apart several rejects of one record. A record read twice is one row.
 CREATE TABLE IF NOT EXISTS rejects (
