@@ -92,12 +92,11 @@ CREATE MATERIALIZED VIEW IF NOT EXISTS person_links_from_inbound TO person_links
 SELECT if(forward, known, alias.1) AS person, if(forward, alias.1, known) AS other,
     if(forward, '', alias.2) AS user_id, time AS seen, now('UTC') AS stored
 FROM (
-    SELECT m.person AS known, time, arrayFilter(pair -> pair.1 != 0, [
+    SELECT m.person AS known, time, arrayJoin(arrayFilter(pair -> pair.1 != 0, [
         (if(m.user_id = '', 0, bitOr(xxh3(m.user_id), 0x8000000000000000)), m.user_id),
         (if(m.previous_user_id = '', 0, bitOr(xxh3(m.previous_user_id), 0x8000000000000000)), m.previous_user_id),
-        (m.previous_person, '')]) AS aliases
+        (m.previous_person, '')])) AS alias
     FROM inbound_messages AS m WHERE m.person != 0)
-ARRAY JOIN aliases AS alias
 ARRAY JOIN [false, true] AS forward;
 
 -- Finds one message id. It is not on key, so that it adds no work to the fold's filters.
