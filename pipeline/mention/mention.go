@@ -119,9 +119,9 @@ func (f *Finder) idIn(text string) bool {
 func (f *Finder) phoneIn(run string) bool {
 	groups := strings.FieldsFunc(run, func(r rune) bool { return !isDigit(r) })
 	for first := range groups {
-		var digits string
-		for _, group := range groups[first:] {
-			if digits += group; len(digits) > longestPhone {
+		for last := first; last < len(groups); last++ {
+			digits := strings.Join(groups[first:last+1], "")
+			if len(digits) > longestPhone {
 				break
 			}
 			if f.persons[phone.Person(strings.TrimPrefix(digits, "00"), "")] {
