@@ -16,6 +16,8 @@ const withheld = "[the rest may quote data; see ClickHouse's own log]"
 var (
 	// ClickHouse puts a value in quotes, in brackets or after a colon, or else it is a number.
 	valueStart = regexp.MustCompile(`['"(\[:]|\d{7}`)
+	// On a cluster, each node that passes an error on puts the sender's name before it.
+	relayed = regexp.MustCompile(`^(Received from \S+\. DB::\w+: )*`)
 	// The driver leaves some errors over HTTP as text.
 	exceptionStart = regexp.MustCompile(`Code: \d+\. (DB::\w+: )?`)
 )
@@ -37,8 +39,9 @@ func redact(err error) error {
 		return nil
 	}
 	head := func(text string) string {
-		if at := valueStart.FindStringIndex(text); at != nil {
-			return text[:at[0]] + withheld
+		start := len(relayed.FindString(text))
+		if at := valueStart.FindStringIndex(text[start:]); at != nil {
+			return text[:start+at[0]] + withheld
 		}
 		return text
 	}

@@ -39,3 +39,10 @@ func TestErrorsKeepTheirCodeAndLoseTheData(t *testing.T) {
 		}
 	}
 }
+
+func TestARelayedErrorKeepsItsReason(t *testing.T) {
+	const kept = "Received from shard-2:9000. DB::Exception: Cannot parse string "
+	if err := redact(&clickhouse.Exception{Code: 6, Message: kept + "'wamid.A' as UInt8"}); !strings.HasSuffix(err.Error(), kept+withheld) {
+		t.Error(err)
+	}
+}
