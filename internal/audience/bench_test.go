@@ -139,4 +139,8 @@ func BenchmarkPeople(b *testing.B) {
 			b.ReportMetric(float64(answer.Summary.Wait), "held")
 		}
 	})
+	latency("erase_one", 1, somebody, func(text string) error {
+		_, err := w.db.Erase(b.Context(), []pipeline.Contact{audience.ParseRecipient(text, "").Contact}, nil, false)
+		return err
+	})
 }
