@@ -34,16 +34,19 @@ type Erasure struct {
 func (s *Store) Erase(ctx context.Context, contacts []pipeline.Contact, eraseKeys []string, dryRun bool) (Erasure, error) {
 	result := Erasure{Rows: map[string]uint64{}}
 	for some := range slices.Chunk(contacts, peoplePerErasure) {
-		if err := s.erase(ctx, some, eraseKeys, dryRun, &result); err != nil {
+		if err := s.erase(ctx, some, eraseKeys, dryRun, s.deleteAmong, &result); err != nil {
 			return result, err
 		}
 	}
 	return result, nil
 }
 
+// remover is deleteAmong, which a test may interrupt.
+type remover func(ctx context.Context, table, expression string, values []uint64) error
+
 // erase works in rounds. Each finds rows, then saves the opt-outs, and then deletes
 // only the rows that it found, so that a stop which arrives meanwhile is not lost.
-func (s *Store) erase(ctx context.Context, contacts []pipeline.Contact, eraseKeys []string, dryRun bool, result *Erasure) error {
+func (s *Store) erase(ctx context.Context, contacts []pipeline.Contact, eraseKeys []string, dryRun bool, remove remover, result *Erasure) error {
 	sought := newSearch(s, contacts)
 	for range erasureRounds {
 		_, persons, err := s.loadAll(ctx, contacts, eraseKeys)
@@ -67,7 +70,7 @@ func (s *Store) erase(ctx context.Context, contacts []pipeline.Contact, eraseKey
 			if err := people.keepOptOuts(ctx, persons); err != nil {
 				return fmt.Errorf("keep their opt-outs: %w", err)
 			}
-			if err := s.deleteFound(ctx, found); err != nil {
+			if err := s.deleteFound(ctx, found, remove); err != nil {
 				return err
 			}
 		}
@@ -100,7 +103,7 @@ func (s *Store) loadAll(ctx context.Context, contacts []pipeline.Contact, eraseK
 
 // deleteFound stands between two receipts of no topic. The first tells doctor that
 // the rows were not lost, and the second has aggregate count their hours again.
-func (s *Store) deleteFound(ctx context.Context, found []foundRows) error {
+func (s *Store) deleteFound(ctx context.Context, found []foundRows, remove remover) error {
 	if len(found) == 0 {
 		return nil
 	}
@@ -109,7 +112,7 @@ func (s *Store) deleteFound(ctx context.Context, found []foundRows) error {
 		return err
 	}
 	for _, f := range found {
-		if err := s.deleteAmong(ctx, f.table, f.fingerprint, f.fingerprints); err != nil {
+		if err := remove(ctx, f.table, f.fingerprint, f.fingerprints); err != nil {
 			return err
 		}
 		hours = append(hours, f.hours...)

@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/zeebo/xxh3"
 
 	"capwatch/internal/settings"
@@ -196,34 +195,29 @@ func TestEraseLeavesNoTraceInAnyTable(t *testing.T) {
 	}
 }
 
-// meddler calls before ahead of each DELETE, and fails the DELETE if that does.
-type meddler struct {
-	driver.Conn
-	before func(statement string) error
-}
-
-func (m meddler) Exec(ctx context.Context, query string, args ...any) error {
-	if strings.Contains(query, "DELETE") {
-		if err := m.before(query); err != nil {
+// eraseWith calls before ahead of each DELETE, and fails the DELETE if that does.
+func eraseWith(ctx context.Context, s *Store, p subject, before func() error) error {
+	return s.erase(ctx, p.contact(), nil, false, func(ctx context.Context, table, expression string, values []uint64) error {
+		if err := before(); err != nil {
 			return err
 		}
-	}
-	return m.Conn.Exec(ctx, query, args...)
+		return s.deleteAmong(ctx, table, expression, values)
+	}, &Erasure{Rows: map[string]uint64{}})
 }
 
 func TestEraseSurvivesACrashAfterEachDelete(t *testing.T) {
 	gone, now := newSubject(1), time.Now().Truncate(time.Second)
 	s := storeWith(t, testenv.ClickHouse(t), now, gone, newSubject(2))
 	before, crash, deletes := dump(t, s), errors.New("crash"), 0
-	s.conn = meddler{s.conn, func(string) error {
+	everyOther := func() error {
 		if deletes++; deletes%2 == 0 {
 			return crash
 		}
 		return nil
-	}}
+	}
 	want, runs := []erasedStop{{unixSeconds(now.AddDate(0, 0, -3)), "77"}}, 0
 	for err := crash; err != nil; runs++ {
-		if _, err = s.Erase(t.Context(), gone.contact(), nil, false); err != nil && !errors.Is(err, crash) || runs > 20 {
+		if err = eraseWith(t.Context(), s, gone, everyOther); err != nil && !errors.Is(err, crash) || runs > 20 {
 			t.Fatal(runs, err)
 		}
 		if got := stopsOf(t, s, pipeline.Contact{UserID: gone.oldUserID}); !slices.Equal(got, want) {
@@ -240,15 +234,14 @@ func TestAStopThatArrivesDuringAnErasureIsKept(t *testing.T) {
 	gone, now := newSubject(1), time.Now().Truncate(time.Second)
 	s := storeWith(t, testenv.ClickHouse(t), now, gone, newSubject(2))
 	before, arrived := dump(t, s), false
-	s.conn = meddler{s.conn, func(string) error {
+	must(0, eraseWith(t.Context(), s, gone, func() error {
 		if arrived {
 			return nil
 		}
 		arrived = true
 		who := pipeline.Contact{UserID: gone.userID, Person: phone.Person("", gone.userID)}
 		return s.Insert(t.Context(), &pipeline.Batch{Preferences: []pipeline.Preference{{Sender: pipeline.Sender{Account: "99"}, Contact: who, Value: "stop", Time: now}}})
-	}}
-	must(s.Erase(t.Context(), gone.contact(), nil, false))(t)
+	}))(t)
 	if got := stopsOf(t, s, gone.contact()...); len(got) != 2 || !slices.Contains(got, erasedStop{unixSeconds(now), "99"}) {
 		t.Errorf("their stops are %v", got)
 	}
