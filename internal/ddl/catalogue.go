@@ -19,6 +19,7 @@ var (
 // object is a table, or a view and its query.
 type object struct {
 	isTable bool
+	feeds   bool // a materialized view reads its inserts
 	query   string
 }
 
@@ -31,6 +32,12 @@ var catalogue = sync.OnceValue(func() map[string]object {
 				objects[table[1]] = object{isTable: true}
 			} else if view := createView.FindStringSubmatch(statement); view != nil {
 				objects[view[2]] = object{query: view[3]}
+			} else if view := createMaterialized.FindStringSubmatch(statement); view != nil {
+				for _, match := range source.FindAllStringSubmatch(view[3], -1) {
+					if objects[match[3]].isTable {
+						objects[match[3]] = object{isTable: true, feeds: true}
+					}
+				}
 			}
 		}
 	}

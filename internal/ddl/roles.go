@@ -82,7 +82,13 @@ func (t Target) grants(n needs) (grants []Grant) {
 	} else {
 		allow("SELECT", VersionTable)
 	}
-	allow("INSERT", strings.Fields(n.insert)...)
+	for name := range strings.FieldsSeq(n.insert) {
+		// ClickHouse runs a materialized view's SELECT as the user who inserts.
+		if local := t.Local(name); catalogue()[name].feeds && !slices.Contains(read, name) {
+			privileges[local] = append(privileges[local], "SELECT")
+		}
+		allow("INSERT", name)
+	}
 	for _, alter := range [][2]string{{"ALTER TTL", n.expire}, {"ALTER DELETE", n.deleteFrom}} {
 		for name := range strings.FieldsSeq(alter[1]) {
 			privileges[t.Local(name)] = append(privileges[t.Local(name)], alter[0])
@@ -110,7 +116,6 @@ func (t Target) clusterGrants(alters, gathers bool) []Grant {
 }
 
 func (t Target) migrateGrants() []Grant {
-	// Materialized views run with the rights of the user who made them.
 	grants := []Grant{{"CREATE DATABASE, CREATE TABLE, CREATE VIEW, ALTER TABLE, SELECT, INSERT", t.qualified("*")}}
 	var engines []string
 	for _, migration := range sources() {
