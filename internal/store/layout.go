@@ -58,7 +58,7 @@ func (c Config) Target() (ddl.Target, error) {
 func clusterSettings(own clickhouse.Settings) clickhouse.Settings {
 	// Every process uses a shard's first replica that is up to date, so that it reads what another wrote.
 	settings := clickhouse.Settings{
-		"load_balancing": "in_order", "prefer_localhost_replica": 0,
+		"load_balancing": "in_order", "prefer_localhost_replica": 0, "use_hedged_requests": 0,
 		"max_replica_delay_for_distributed_queries": 10, "fallback_to_stale_replicas_for_distributed_queries": 0,
 	}
 	maps.Copy(settings, own)

@@ -40,7 +40,11 @@ WHERE (key, member) NOT IN (
 
 // messageCells groups messages into cells. A retry is marketing to a person
 // whose latest cap, on another message, came less than a day before.
-const messageCells = `
+// On a cluster each shard groups its own messages. A cap and its retry have different
+// keys, so the caps are gathered and sent to every shard, which is what GLOBAL does.
+func (s *Store) messageCells() string {
+	const messages = "SELECT * FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = {since:UInt32}, until = 4294967295)"
+	return `
 SELECT toStartOfMinute(m.time) AS start, toUInt8(intDiv(toSecond(m.time), 10) * 10) AS second, ` + dimensions + `,
 	countIf(m.attempted) AS attempted, countIf(m.delivered) AS delivered, countIf(m.read) AS read, countIf(m.failed) AS failed,
 	countIf(NOT m.attempted) AS awaiting, countIf(m.attempted AND has_send_record) AS with_send,
@@ -48,10 +52,11 @@ SELECT toStartOfMinute(m.time) AS start, toUInt8(intDiv(toSecond(m.time), 10) * 
 		OR category = '(unknown)' AND billed_category IN ('marketing', '(unknown)'))) AS retries,
 	countIf(billed_category = 'marketing') AS billed_marketing, countIf(billed_category = 'utility') AS billed_utility,
 	countIf(billed_category = 'authentication') AS billed_authentication
-FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = {since:UInt32}, until = 4294967295) AS m
-ASOF LEFT JOIN (` + caps + `) AS caps ON caps.person = m.person AND caps.time < m.time
-WHERE (m.attempted OR has_send_record) AND ({since:UInt32} = 0 OR opened OR m.delivered AND m.account IN (` + withoutSent + `))
+FROM ` + s.target.OnEveryShard(messages) + ` AS m
+GLOBAL ASOF LEFT JOIN (SELECT * FROM ` + s.target.OnEveryShard(caps) + `) AS caps ON caps.person = m.person AND caps.time < m.time
+WHERE (m.attempted OR has_send_record) AND ({since:UInt32} = 0 OR opened OR m.delivered AND m.account GLOBAL IN (` + withoutSent + `))
 GROUP BY start, second, ` + dimensions
+}
 
 // earlierCells are the stored cells of the minute in which a span starts, before that start.
 const earlierCells = `
@@ -65,7 +70,7 @@ func (s *Store) Recompute(ctx context.Context, span aggregate.Span) error {
 
 // Estimate replaces the 10 s windows of span with the fold of the facts dated since or later.
 func (s *Store) Estimate(ctx context.Context, span aggregate.Span, since time.Time) error {
-	cells := messageCells
+	cells := s.messageCells()
 	if span.From.Unix()%60 != 0 {
 		cells += " UNION ALL " + earlierCells // a row is a whole minute
 	}
