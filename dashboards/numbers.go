@@ -13,11 +13,12 @@ func numbersPage() page {
 }
 
 // Some notices name a number only by its phone, in any spelling, and some name only the account.
+// A cluster refuses this join without GLOBAL, and a single server ignores the word.
 const notices = `
   notices AS (
     SELECT e.* EXCEPT (number, display_number), if(e.number = '', known.id, e.number) AS number, e.display_number AS written
     FROM db.account_events AS e FINAL
-    LEFT JOIN (
+    GLOBAL LEFT JOIN (
       SELECT replaceRegexpAll(display_number, '[^0-9]', '') AS digits, max(number) AS id
       FROM db.sending_numbers FINAL WHERE digits != '' GROUP BY digits
     ) AS known ON replaceRegexpAll(e.display_number, '[^0-9]', '') = known.digits
