@@ -87,7 +87,7 @@ type site struct {
 
 // newSite returns a new database that holds the history's facts and no windows.
 func newSite(b *testing.B, server *embedded.ClickHouse, messages int) *site {
-	s := &site{b: b, source: fmt.Sprint("kept.traffic_", messages), now: burstStart}
+	s := &site{b: b, now: burstStart}
 	s.connect(server.DSN(""))
 	s.exec("CREATE DATABASE IF NOT EXISTS kept")
 	s.exec("DROP DATABASE IF EXISTS bench SYNC")
@@ -102,6 +102,9 @@ func newSite(b *testing.B, server *embedded.ClickHouse, messages int) *site {
 		s.exec("DROP VIEW " + view)
 	}
 
+	// Kept facts serve only a table of the same definition.
+	definition := s.number("SELECT cityHash64(create_table_query) FROM system.tables WHERE database = 'bench' AND name = 'facts'")
+	s.source = fmt.Sprintf("kept.traffic_%d_%x", messages, definition)
 	if s.number("SELECT count() FROM system.tables WHERE concat(database, '.', name) = '"+s.source+"'") == 0 {
 		s.exec("CREATE OR REPLACE TABLE kept.unfinished AS facts")
 		for _, statement := range trafficInserts("kept.unfinished", messages) {
