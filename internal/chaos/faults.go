@@ -7,6 +7,8 @@ import (
 	"slices"
 )
 
+const spansYears = "batch-spans-years"
+
 // Fault is one kind of thing that goes wrong.
 type Fault struct {
 	Name string
@@ -43,7 +45,7 @@ func Faults() []Fault {
 		Fault{"full-disk", 1, fullDisk},
 		Fault{"replay-without-merges", 0, replayWithoutMerges},
 		Fault{"server-time-zone", 1, changeTimeZone},
-		Fault{"batch-spans-years", 0, batchSpansYears},
+		Fault{spansYears, 0, batchSpansYears},
 		Fault{"offsets-lost", 0, offsetsLost},
 	)
 }
@@ -72,7 +74,12 @@ func Plan(seed uint64, n int) []Fault {
 		plan = append(plan, lots[random.IntN(len(lots))])
 	}
 	random.Shuffle(len(plan), func(i, j int) { plan[i], plan[j] = plan[j], plan[i] })
-	return plan[:n]
+	plan = plan[:n]
+	// Its hundred partitions slow every later sweep and restart, so it comes near the end.
+	if at, late := slices.IndexFunc(plan, func(f Fault) bool { return f.Name == spansYears }), n*19/20; at >= 0 {
+		plan[at], plan[late] = plan[late], plan[at]
+	}
+	return plan
 }
 
 // inOrder runs steps until one fails.

@@ -210,7 +210,8 @@ func (s *Suite) Finish(ctx context.Context) (Result, error) {
 	if err := s.awaitPending(ctx, 0); err != nil {
 		return Result{}, err
 	}
-	if err := s.checkLedger(ctx, &s.ledger); err != nil {
+	// In a large database, the newest windows are estimates until a sweep has passed.
+	if err := await(ctx, func() error { return s.checkLedger(ctx, &s.ledger) }); err != nil {
 		return Result{}, err
 	}
 	spikes := s.inbox.find(func(page pipeline.Alert) bool { return page.Rule != pipeline.RulePipelineBlind })

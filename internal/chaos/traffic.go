@@ -87,10 +87,10 @@ var shop = sim.Sender{Account: "770000000000101", Number: "880000000000201"}
 
 // bulk is at least so many statuses of healthy but messy traffic, within one hour.
 func bulk(name string, seed uint64, hour time.Time, statuses int) *campaign {
-	const minutes, statusesPerMessage = 10, 2.4 // rather under the mean
+	const minutes, statusesPerMessage = 10, 2.8 // rather under the mean
 	mess := sim.Messy()
 	mess.Broken, mess.NoStatus = 0.0005, 0.01
-	for messages := float64(statuses) / statusesPerMessage; ; messages *= 1.1 {
+	for messages := float64(statuses) / statusesPerMessage; ; messages *= 1.05 {
 		scenario := sim.Scenario{Seed: seed, Mess: mess, People: 2000, End: hour.Add(time.Hour - time.Minute)}
 		for labelling, share := range []float64{sim.CallbackJSON: 0.6, sim.CallbackPairs: 0.3, sim.SendRecord: 0.1} {
 			scenario.Streams = append(scenario.Streams, sim.Stream{

@@ -32,6 +32,7 @@ func TestAnInsertIsSyncedBeforeItIsAcknowledged(t *testing.T) {
 		"template_events":  {Templates: []pipeline.TemplateEvent{{Time: now}}},
 		"account_events":   {Accounts: []pipeline.AccountEvent{{Time: now}}},
 		"link_clicks":      {Clicks: []pipeline.LinkClick{{Time: now}}},
+		"sending_numbers":  {Numbers: []pipeline.SendingNumber{{DisplayNumber: "1"}}},
 		"rejects":          {Rejects: []pipeline.Reject{{Time: now}}},
 		"receipts":         {Receipts: []pipeline.Receipt{{Topic: "topic"}}},
 	} {
