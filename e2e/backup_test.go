@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"capwatch/internal/doctor"
 	"capwatch/internal/embedded"
 	"capwatch/internal/kafka"
 	"capwatch/internal/settings"
@@ -54,6 +57,24 @@ func expectHeldBack(t *testing.T, env []string, phone string) {
 	r := finish(t, command(t, env, "capwatch", "preflight", "-", "--format", "csv"), strings.NewReader("phone\n"+phone+"\n"))
 	if !strings.Contains(r.stdout, ",wait,") {
 		t.Errorf("a capped person is not held back: %+v", r)
+	}
+}
+
+// recordsCheck returns doctor's reconciliation of the offsets with the database.
+func recordsCheck(t *testing.T, env []string) doctor.Check {
+	t.Helper()
+	var report doctor.Report
+	r := finish(t, command(t, env, "capwatch", "doctor", "--format", "json"), nil)
+	if err := json.Unmarshal([]byte(r.stdout), &report); err != nil {
+		t.Fatalf("%v: %+v", err, r)
+	}
+	return report.Checks[slices.IndexFunc(report.Checks, func(c doctor.Check) bool { return c.Name == "records" })]
+}
+
+func expectRecords(t *testing.T, env []string, status doctor.Status) {
+	t.Helper()
+	if check := recordsCheck(t, env); check.Status != status {
+		t.Errorf("want %s from doctor, got %+v", status, check)
 	}
 }
 
@@ -123,6 +144,7 @@ func TestARestoredDatabaseCatchesUpFromKafka(t *testing.T) {
 		t.Fatal("the restored database does not count what was backed up")
 	}
 	expectHeldBack(t, env, early)
+	expectRecords(t, env, doctor.Failed)
 
 	// The group has committed the last 50, so only this brings them back. The first 100 are read twice.
 	if err := rewind(t.Context(), topics); err != nil {
@@ -132,6 +154,7 @@ func TestARestoredDatabaseCatchesUpFromKafka(t *testing.T) {
 	launch(t, command(t, env, "aggregate"))
 	awaitCapped(t, env, 150)
 	expectHeldBack(t, env, late)
+	expectRecords(t, env, doctor.Passed)
 }
 
 func TestADataFolderIsRestoredElsewhereAndThenMovedToServers(t *testing.T) {
@@ -165,4 +188,5 @@ func TestADataFolderIsRestoredElsewhereAndThenMovedToServers(t *testing.T) {
 	importCapped(t, env, "third")
 	awaitCapped(t, env, 150)
 	expectHeldBack(t, env, phone)
+	expectRecords(t, env, doctor.Passed)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"capwatch/internal/compat"
+	"capwatch/internal/doctor"
 )
 
 // TestReleasedDataSetsUpgrade starts today's serve on the data folder of each
@@ -117,4 +118,8 @@ func TestACleanStopOfServeDrainsTheBroker(t *testing.T) {
 	if got := column(t, env, "SELECT uniqExact(id) FROM facts"); got[0] != strconv.Itoa(messages) {
 		t.Errorf("%s of %d messages were stored before the stop", got[0], messages)
 	}
+	// The new broker counts its offsets from zero again.
+	importCapped(t, env, "later")
+	awaitCapped(t, env, messages+50)
+	expectRecords(t, env, doctor.Passed)
 }
