@@ -58,7 +58,7 @@ func Run(ctx context.Context, options Options, out, progress io.Writer) error {
 	var results []result
 	for round := range options.Rounds {
 		for _, route := range routes() {
-			if !slices.Contains(options.Routes, route.name) {
+			if !slices.Contains(options.Routes, route.name) || round > 0 && route.runsOnce() {
 				continue
 			}
 			result, err := b.measure(ctx, route)

@@ -21,9 +21,9 @@ const runTimeout = 15 * time.Minute
 // run is one route on a ClickHouse of its own.
 type run struct {
 	*bench
-	group, dsn string
-	conn       clickhouse.Conn
-	server     process
+	group, dsn, httpURL string
+	conn                clickhouse.Conn
+	server              process
 }
 
 // result counts CPU from the route's start until ClickHouse has no merge left,
@@ -50,7 +50,7 @@ func (b *bench) measure(ctx context.Context, route route) (result, error) {
 		return result{}, err
 	}
 	defer server.Close()
-	r := &run{bench: b, group: b.topic.newGroup(), dsn: server.DSN("bench")}
+	r := &run{bench: b, group: b.topic.newGroup(), dsn: server.DSN("bench"), httpURL: server.HTTPURL("bench")}
 	if r.server, err = onlyChild(); err != nil {
 		return result{}, err
 	}
@@ -108,8 +108,7 @@ func (r *run) time(ctx context.Context, route route) (result, error) {
 	if route.table == "" {
 		return got, nil
 	}
-	const disk = "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase()"
-	if err := r.conn.QueryRow(ctx, disk).Scan(&got.diskSize); err != nil {
+	if got.diskSize, err = r.mergedSize(ctx); err != nil {
 		return got, err
 	}
 	if got.rows, err = readRows(ctx, r.conn, route.table); err == nil && int(got.rows.count) != r.topic.statuses {
@@ -130,4 +129,20 @@ func (r *run) awaitMerges(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// mergedSize is the size of all tables once fully merged, as nearly all of a long history is.
+func (r *run) mergedSize(ctx context.Context) (bytes uint64, err error) {
+	const parts = " FROM system.parts WHERE active AND database = currentDatabase()"
+	var tables []string
+	if err := r.conn.QueryRow(ctx, "SELECT groupUniqArray(table)"+parts).Scan(&tables); err != nil {
+		return 0, err
+	}
+	for _, table := range tables {
+		if err := r.conn.Exec(ctx, "OPTIMIZE TABLE "+table+" FINAL SETTINGS optimize_skip_merged_partitions = 1"); err != nil {
+			return 0, err
+		}
+	}
+	err = r.conn.QueryRow(ctx, "SELECT sum(bytes_on_disk)"+parts).Scan(&bytes)
+	return bytes, err
 }

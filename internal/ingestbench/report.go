@@ -29,9 +29,11 @@ func writeReport(out io.Writer, topic *topic, results []result) error {
 	page.WriteString("| Route | CPU | Consumer | ClickHouse | Broker | Over ours | Statuses a second | Consumer's peak | ClickHouse's peak | Disk a message |\n")
 	page.WriteString("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n")
 	ours, haveOurs := median(results, routeOurs)
-	each := func(cpu time.Duration) float64 { return float64(cpu.Microseconds()) / float64(topic.statuses) }
+	each := func(cpu time.Duration) string {
+		return quotient("%.1f", float64(cpu.Microseconds()), float64(topic.statuses))
+	}
 	line := func(r result) {
-		fmt.Fprintf(&page, "| %s | %.2f | %.2f | %.2f | %.2f | %s | %s | %s | %s | %s |\n",
+		fmt.Fprintf(&page, "| %s | %s | %s | %s | %s | %s | %s | %s | %s | %s |\n",
 			r.route, each(r.cpu()), each(r.consumerCPU), each(r.serverCPU), each(r.brokerCPU),
 			quotient("%.2fx", r.cpu().Seconds(), ours.cpu().Seconds()), quotient("%.0f", float64(topic.statuses), r.wall.Seconds()),
 			quotient("%.0f MB", float64(r.consumerPeak), 1e6), quotient("%.0f MB", float64(r.serverPeak), 1e6),
@@ -41,6 +43,8 @@ func writeReport(out io.Writer, topic *topic, results []result) error {
 		switch r, ok := median(results, name); {
 		case ok && name == routeFetch && haveOurs:
 			line(result{route: "floor: fetching, and our inserts", consumerCPU: r.consumerCPU, brokerCPU: r.brokerCPU, serverCPU: ours.serverCPU})
+		case ok && name == routeOutage:
+			line(result{route: name, consumerPeak: r.consumerPeak})
 		case ok:
 			line(r)
 		}

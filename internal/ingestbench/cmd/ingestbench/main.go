@@ -19,7 +19,7 @@ func main() {
 	ingestbench.RunConsumerIfAsked()
 	var options ingestbench.Options
 	flag.IntVar(&options.Statuses, "statuses", 2_000_000, "the least number of statuses on the topic")
-	flag.IntVar(&options.Rounds, "rounds", 3, "runs of each route, taken in turn; the median is reported")
+	flag.IntVar(&options.Rounds, "rounds", 3, "runs of capwatch and of the Kafka engine, taken in turn; the median is reported")
 	flag.StringVar(&options.PeerSettings, "peer-settings", ingestbench.BestPeerSettings, "settings of the Kafka engine table")
 	routes := flag.String("routes", strings.Join(ingestbench.RouteNames(), ","), "the routes to run")
 	flag.Parse()
