@@ -54,6 +54,8 @@ var namedCodes = [...]ErrorCode{
 	{131063, ClassAccount, "Marketing is switched off on Cloud API"},
 	{131037, ClassAccount, "The display name is not approved"},
 	{131045, ClassAccount, "The number is not registered properly"},
+	{133010, ClassAccount, "The number is not registered"},
+	{33, ClassAccount, "The number has been deleted"},
 	{190, ClassAuth, "The access token has expired"},
 	{3, ClassAuth, "The app lacks a capability"},
 	{10, ClassAuth, "A permission is missing"},
