@@ -112,7 +112,9 @@ func (a *aggregation) run(ctx context.Context, policy aggregate.Policy) error {
 	var beat time.Time
 	every(ctx, judgeEvery, func() {
 		a.health.run(ctx, "judge", func() error {
-			if err := a.watcher.Step(ctx, time.Now(), a.feed()); err != nil || time.Since(beat) < heartbeatEvery {
+			feed := a.feed()
+			feed.StoreDown = feed.StoreDown || aggregator.Stuck()
+			if err := a.watcher.Step(ctx, time.Now(), feed); err != nil || time.Since(beat) < heartbeatEvery {
 				return err
 			}
 			beat = time.Now()

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -94,7 +95,7 @@ func (a *Aggregator) queue(news changes, refreshed bool, now time.Time) {
 }
 
 // Sweep does one bounded step of the most urgent work that is due, and reports
-// whether there was any. After an error, the next call does that step again.
+// whether there was any. After an error, the next call does that step again, or half of it.
 func (a *Aggregator) Sweep(ctx context.Context, clock func() time.Time) (bool, error) {
 	started := clock()
 	l, spans := a.claim(started)
@@ -109,11 +110,15 @@ func (a *Aggregator) Sweep(ctx context.Context, clock func() time.Time) (bool, e
 	if err == nil && len(l.chunks) > 0 {
 		if err = l.chunks[0].run(ctx, a.store); err == nil {
 			l.chunks = l.chunks[1:]
+		} else if errors.Is(err, errRecompute) {
+			// It may be too much for the server's memory or time limit.
+			l.chunks = append(l.chunks[0].halves(), l.chunks[1:]...)
 		}
 	}
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	l.failing = err != nil
 	switch {
 	case planFailed:
 		l.add(spans...)
@@ -155,6 +160,13 @@ func (a *Aggregator) CaughtUp() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.ticked && a.backlog.idle()
+}
+
+// Stuck reports whether some sweep failed at its last step, so that its windows go stale.
+func (a *Aggregator) Stuck() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.backlog.failing || a.recent.failing || a.late.failing
 }
 
 // TakeRewritten returns, once, the oldest time whose windows a backlog has

@@ -203,3 +203,33 @@ func TestWorkThatFailedIsDoneAgain(t *testing.T) {
 	}
 	r.expect("new 1/0, old 1/0")
 }
+
+// cramped cannot recompute more than a few minutes at once.
+type cramped struct{ *store.Store }
+
+func (c cramped) Recompute(ctx context.Context, span aggregate.Span) error {
+	if span.To.Sub(span.From) > 20*time.Minute {
+		return errors.New("memory limit exceeded")
+	}
+	return c.Store.Recompute(ctx, span)
+}
+
+func TestAChunkThatIsTooMuchIsHalvedAndMeanwhileShowsAsStuck(t *testing.T) {
+	r := newRig(t, func(db *store.Store) aggregate.Store { return cramped{db} })
+	r.add(r.fact("b", pipeline.KindSent, 3*day, "old"))
+	r.tick()
+	failures := 0
+	for !r.aggregator.CaughtUp() && failures < 20 {
+		_, err := r.aggregator.Sweep(t.Context(), func() time.Time { return r.now })
+		if r.aggregator.Stuck() != (err != nil) {
+			t.Fatalf("stuck is %t after the error %v", r.aggregator.Stuck(), err)
+		}
+		if err != nil {
+			failures++
+		}
+	}
+	if failures != 3 { // the hour, and each half of it
+		t.Errorf("%d failures, want 3", failures)
+	}
+	r.expect("old 1/0")
+}

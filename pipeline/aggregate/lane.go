@@ -13,6 +13,7 @@ type lane struct {
 	pending   []Span  // for the next pass
 	chunks    []chunk // what is left of this one
 	passing   bool
+	failing   bool // its last step failed
 	passFrom  time.Time
 	cost      time.Duration
 	restUntil time.Time

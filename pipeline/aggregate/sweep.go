@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -41,9 +42,24 @@ type chunk struct {
 	hours Span
 }
 
+func newChunk(from, to time.Time) chunk {
+	return chunk{Span{from, to}, Span{from.Truncate(time.Hour), to.Truncate(time.Hour)}}
+}
+
+// halves cuts a chunk in two, unless it is one minute.
+func (c chunk) halves() []chunk {
+	from, to := c.minutes.From, c.minutes.To
+	if middle := from.Add(to.Sub(from) / 2).Truncate(time.Minute); middle.After(from) {
+		return []chunk{newChunk(from, middle), newChunk(middle, to)}
+	}
+	return []chunk{c}
+}
+
+var errRecompute = errors.New("recompute windows")
+
 func (c chunk) run(ctx context.Context, store Store) error {
 	if err := store.Recompute(ctx, c.minutes); err != nil {
-		return fmt.Errorf("recompute windows: %w", err)
+		return fmt.Errorf("%w: %w", errRecompute, err)
 	}
 	if !c.hours.From.Before(c.hours.To) {
 		return nil
@@ -85,7 +101,7 @@ func cut(volumes []Volume, limit uint64) (chunks []chunk) {
 	whole := Span{volumes[0].Minute, volumes[len(volumes)-1].Minute.Add(time.Minute)}.hours()
 	from, facts := whole.From, uint64(0)
 	end := func(to time.Time) {
-		chunks = append(chunks, chunk{Span{from, to}, Span{from.Truncate(time.Hour), to.Truncate(time.Hour)}})
+		chunks = append(chunks, newChunk(from, to))
 		from, facts = to, 0
 	}
 	for _, v := range volumes {
