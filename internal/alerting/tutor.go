@@ -11,6 +11,8 @@ const (
 	// patience is how long a lesson waits for a backlog to finish. Half an
 	// import would teach the wrong baseline.
 	patience = 30 * time.Second
+	// firstLessonLimit is how long judging may wait for any history before that counts as an outage.
+	firstLessonLimit = 3 * time.Minute
 	// drained is the lag under which the input is no backlog.
 	drained = 3 * time.Second
 	// restFactor keeps a steady trickle of old facts from causing constant lessons.
@@ -89,6 +91,10 @@ func (t *tutor) holding(now time.Time) bool {
 		t.holdSince = now
 	}
 	return !t.taught || now.Sub(t.holdSince) < 2*patience
+}
+
+func (t *tutor) overdue(now time.Time) bool {
+	return !t.taught && !t.holdSince.IsZero() && now.Sub(t.holdSince) >= firstLessonLimit
 }
 
 func (t *tutor) miss(alert pipeline.Alert) {

@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -15,6 +16,8 @@ import (
 
 // storeTimeout turns a database that hangs into one that is down.
 const storeTimeout = 15 * time.Second
+
+var errUntaught = errors.New("nothing is being judged, because reading the stored history keeps failing or has not finished")
 
 // Watcher feeds changed windows to the detector, and stores and announces what
 // it finds. Its methods are for one goroutine.
@@ -73,6 +76,11 @@ func (w *Watcher) Step(ctx context.Context, now time.Time, feed detect.Feed) err
 	}
 	if err == nil {
 		err = w.judgeLosses(limited, now)
+	}
+	if err == nil && w.tutor.overdue(now) {
+		// The database answers, so Grafana can be told too.
+		w.Blind(now, feed)
+		return errors.Join(errUntaught, w.save(limited))
 	}
 	if err == nil && !feed.StoreDown && w.tutor.holding(now) {
 		return nil

@@ -230,3 +230,20 @@ func TestLostOffsetsPageOnceOverARestartAndThenResolve(t *testing.T) {
 		t.Errorf("after another restart, heard %+v", third.heard)
 	}
 }
+
+func TestAFirstLessonThatNeverEndsPages(t *testing.T) {
+	w := newWorld(t)
+	o := &onCall{w: w}
+	o.Watcher = NewWatcher(w.db, settings.Defaults[detect.Config](), func(a pipeline.Alert) { o.heard = append(o.heard, a) }, slog.New(slog.DiscardHandler))
+	o.Resume(o, nil, w.now, w.now)
+	o.tutor.wanted, o.tutor.running, o.tutor.missed = false, make(chan lesson), map[string]pipeline.Alert{}
+	for minute := range 7 {
+		err := o.Step(t.Context(), w.now.Add(time.Duration(minute)*time.Minute), detect.Feed{Live: true})
+		if (err != nil) != (minute >= 3) {
+			t.Errorf("minute %d: %v", minute, err)
+		}
+	}
+	if stored := w.storedPages(); len(stored) != 1 || stored[0].Rule != pipeline.RulePipelineBlind || len(o.heard) == 0 {
+		t.Errorf("stored %+v, and announced %d", stored, len(o.heard))
+	}
+}
