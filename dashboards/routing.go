@@ -17,7 +17,8 @@ func contactPointFile() map[string]any {
 }
 
 // policyFile sends each incident by itself and at once: a campaign can be over
-// within Grafana's default wait of 30 seconds for a group.
+// within Grafana's default wait of 30 seconds for a group. Warnings, which stay open
+// for a day, have a route of their own that does not repeat them.
 func policyFile() map[string]any {
 	return map[string]any{"apiVersion": 1, "policies": []map[string]any{{
 		"orgId":           1,
@@ -26,5 +27,10 @@ func policyFile() map[string]any {
 		"group_wait":      "0s",
 		"group_interval":  "1m",
 		"repeat_interval": "4h",
+		"routes": []map[string]any{{
+			"object_matchers": [][]string{{"severity", "=", "warning"}},
+			"receiver":        contactPoint,
+			"repeat_interval": "48h",
+		}},
 	}}}
 }
