@@ -14,8 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-// aggregateHealth turns the outcome of each of aggregate's jobs into metrics,
-// readiness, and one log line when a job starts or stops failing.
+// aggregateHealth turns the outcome of each of aggregate's steps into metrics,
+// readiness, and one log line when a step starts or stops failing.
 type aggregateHealth struct {
 	instance   string
 	ready      *Readiness
@@ -35,49 +35,49 @@ func newAggregateHealth(registry prometheus.Registerer, ready *Readiness, log *s
 	return &aggregateHealth{
 		instance: instance, ready: ready, log: log, problems: map[string]error{},
 		durations: metrics.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "capwatch_aggregate_job_seconds", Help: "How long a tick, a step of a sweep or a judgement took.",
+			Name: "capwatch_aggregate_step_seconds", Help: "How long a tick, a step of a sweep or a judgement took.",
 			Buckets: prometheus.ExponentialBuckets(0.01, 3, 9),
-		}, []string{"job"}),
+		}, []string{"step"}),
 		failures: metrics.NewCounterVec(prometheus.CounterOpts{
-			Name: "capwatch_aggregate_job_failures_total", Help: "Jobs that failed, and will be done again.",
-		}, []string{"job"}),
+			Name: "capwatch_aggregate_failures_total", Help: "Steps that failed, and will be done again.",
+		}, []string{"step"}),
 		open: metrics.NewGauge(prometheus.GaugeOpts{Name: "capwatch_alerts_firing", Help: "Alerts that are firing."}),
 		owed: metrics.NewGauge(prometheus.GaugeOpts{Name: "capwatch_alerts_undelivered", Help: "Notifications that a channel has yet to accept."}),
 	}
 }
 
-func (h *aggregateHealth) run(ctx context.Context, job string, work func() error) {
+func (h *aggregateHealth) run(ctx context.Context, step string, work func() error) {
 	started := time.Now()
-	h.finish(ctx, job, started, work())
+	h.finish(ctx, step, started, work())
 }
 
-func (h *aggregateHealth) finish(ctx context.Context, job string, started time.Time, err error) {
+func (h *aggregateHealth) finish(ctx context.Context, step string, started time.Time, err error) {
 	took := time.Since(started)
-	h.durations.WithLabelValues(job).Observe(took.Seconds())
-	if job == "tick" {
+	h.durations.WithLabelValues(step).Observe(took.Seconds())
+	if step == "tick" {
 		h.mu.Lock()
 		h.tick = took
 		h.mu.Unlock()
 	}
-	h.report(ctx, job, err)
+	h.report(ctx, step, err)
 }
 
-func (h *aggregateHealth) report(ctx context.Context, job string, err error) {
+func (h *aggregateHealth) report(ctx context.Context, step string, err error) {
 	if ctx.Err() != nil {
 		return
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	switch before := h.problems[job]; {
+	switch before := h.problems[step]; {
 	case err != nil && before == nil:
-		h.log.Warn("waiting for ClickHouse", "job", job, "error", err)
+		h.log.Warn("waiting for ClickHouse", "step", step, "error", err)
 	case err == nil && before != nil:
-		h.log.Info("ClickHouse is back", "job", job)
+		h.log.Info("ClickHouse is back", "step", step)
 	}
 	if err != nil {
-		h.failures.WithLabelValues(job).Inc()
+		h.failures.WithLabelValues(step).Inc()
 	}
-	h.problems[job] = err
+	h.problems[step] = err
 	h.ready.Set("aggregate", errors.Join(slices.Collect(maps.Values(h.problems))...))
 }
 
@@ -86,10 +86,10 @@ func (h *aggregateHealth) count(open, owed int) {
 	h.owed.Set(float64(owed))
 }
 
-func (h *aggregateHealth) failing(job string) bool {
+func (h *aggregateHealth) failing(step string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.problems[job] != nil
+	return h.problems[step] != nil
 }
 
 func (h *aggregateHealth) lastTick() time.Duration {
