@@ -143,6 +143,28 @@ func TestOnTwoNodes(t *testing.T) {
 			node(t, 1).expect(expiry, step.want)
 		}
 	})
+	t.Run("an insert fails unless every shard has it", func(t *testing.T) {
+		queueing, err := openWith(t, dsn+"?distributed_foreground_insert=0&skip_unavailable_shards=1", sharded)
+		if err != nil {
+			t.Fatal(err)
+		}
+		batch := &pipeline.Batch{Facts: make([]pipeline.Fact, 100)}
+		for i := range batch.Facts {
+			batch.Facts[i].MessageID, batch.Facts[i].Time = fmt.Sprint("wamid.", i), time.Now()
+		}
+		if err := queueing.Insert(t.Context(), batch); err != nil {
+			t.Fatal(err)
+		}
+		nodes.Kill(1)
+		_, opening := openWith(t, dsn, byHand)
+		for _, err := range []error{queueing.Insert(t.Context(), batch), opening} {
+			if _, wrong := errors.AsType[*pipeline.SettingError](err); err == nil || wrong {
+				t.Errorf("want an outage, got %v", err)
+			}
+		}
+		nodes.Start(t, 1)
+		node(t, 1).expect("SELECT uniqExact(id) FROM sharded.facts", "100")
+	})
 	t.Run("an added shard is refused", func(t *testing.T) {
 		node(t, 0).run("INSERT INTO sharded.schema_versions_local VALUES (1, '2020-01-01 00:00:00', [1])")
 		expectRefusal(t, dsn, sharded, "made for shards of weights [1]", "now has [1 1]")
