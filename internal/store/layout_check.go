@@ -25,9 +25,11 @@ func (s *Store) checkCluster(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	const query = "SELECT count(), uniqExact(shard_num) FROM system.clusters WHERE cluster = {cluster:String}"
-	var nodes, shards uint64
-	if err := conn.QueryRow(bind(ctx, params{"cluster": s.target.Cluster}), query).Scan(&nodes, &shards); err != nil {
+	const query = `
+SELECT count(), uniqExact(shard_num), countIf(replica_num > 1 AND NOT internal_replication)
+FROM system.clusters WHERE cluster = {cluster:String}`
+	var nodes, shards, writtenTwice uint64
+	if err := conn.QueryRow(bind(ctx, params{"cluster": s.target.Cluster}), query).Scan(&nodes, &shards, &writtenTwice); err != nil {
 		return err
 	}
 	switch hosts := len(slices.Compact(slices.Sorted(slices.Values(options.Addr)))); {
@@ -35,6 +37,10 @@ func (s *Store) checkCluster(ctx context.Context) error {
 		return &pipeline.SettingError{Name: clusterSetting, Problem: "ClickHouse has no cluster named " + s.target.Cluster, Fix: "give a name from system.clusters"}
 	case s.layout.Unreplicated && nodes != shards:
 		return &pipeline.SettingError{Name: unreplicatedSetting, Problem: "cluster " + s.target.Cluster + " has replicas", Fix: "unset it"}
+	case writtenTwice > 0:
+		return &pipeline.SettingError{Name: clusterSetting,
+			Problem: "a shard of cluster " + s.target.Cluster + " has replicas and no internal_replication, so each row would be stored once for each replica",
+			Fix:     "set internal_replication to true for every shard in ClickHouse's remote_servers"}
 	case s.layout.Unreplicated && uint64(hosts) != nodes:
 		return &pipeline.SettingError{Name: dsnSetting, Problem: fmt.Sprintf("cluster %s has %d nodes, and the DSN lists %d", s.target.Cluster, nodes, hosts),
 			Fix: "list each of them, as clickhouse://user:password@host1:9000,host2:9000/database"}

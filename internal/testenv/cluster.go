@@ -14,6 +14,9 @@ import (
 // ClusterName is what the nodes of a Cluster call it.
 const ClusterName = "test-cluster"
 
+// MirrorsName is the same nodes as replicas of one shard, without internal_replication.
+const MirrorsName = "test-mirrors"
+
 // Password is that of every user of a Cluster.
 const Password = "test"
 
@@ -38,13 +41,15 @@ func StartCluster(t testing.TB, shards int, users map[string][]string) *Cluster 
 	ports := freePorts(t, shards)
 	// With a secret, a shard runs its part of a query as the user who sent it.
 	remote := "<secret>" + Password + "</secret>"
+	var mirrors string
 	for _, port := range ports {
 		c.Hosts = append(c.Hosts, fmt.Sprint("127.0.0.1:", port))
-		remote += fmt.Sprintf("<shard><replica><host>127.0.0.1</host><port>%d</port></replica></shard>", port)
+		replica := fmt.Sprintf("<replica><host>127.0.0.1</host><port>%d</port></replica>", port)
+		remote, mirrors = remote+"<shard>"+replica+"</shard>", mirrors+replica
 	}
+	clusters := fmt.Sprintf("<%[1]s>%[2]s</%[1]s><%[3]s><shard>%[4]s</shard></%[3]s>", ClusterName, remote, MirrorsName, mirrors)
 	for node, port := range ports {
-		server := fmt.Appendf(nil, "<clickhouse><tcp_port>%d</tcp_port><remote_servers><%[2]s>%s</%[2]s></remote_servers>%[4]s</clickhouse>",
-			port, ClusterName, remote, strictAccess)
+		server := fmt.Appendf(nil, "<clickhouse><tcp_port>%d</tcp_port><remote_servers>%s</remote_servers>%s</clickhouse>", port, clusters, strictAccess)
 		c.options = append(c.options, embedded.Options{
 			Config: config, Dir: t.TempDir(), Throwaway: true, Progress: os.Stderr, ServerXML: server, UsersXML: usersXML(users),
 		})
