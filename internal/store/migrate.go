@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	versionTable      = ddl.VersionTable
-	migrationAttempts = 5
+	versionTable       = ddl.VersionTable
+	migrationAttempts  = 5
+	testedVersion      = "26.7"
+	codeUnknownSetting = 115
 )
 
 // migrate brings the database up to date. ClickHouse has no lock for it, so
@@ -48,6 +50,8 @@ func (s *Store) migrate(ctx context.Context, log *slog.Logger) error {
 			err = fmt.Errorf("some node still has no %s", versionTable)
 		case ctx.Err() != nil:
 			return ctx.Err()
+		case hasCode(err, codeUnknownSetting):
+			return err
 		case hasCode(err, codeAccessDenied, codeReadOnly):
 			return s.behind(dsnSetting, pending[0], "the user may not migrate it")
 		default:
@@ -81,6 +85,17 @@ func (s *Store) behind(setting string, first ddl.Migration, why string) error {
 		Problem: fmt.Sprintf("database %s lacks schema version %d, and %s", s.target.Database, max(first.Version, 1), why),
 		Fix: fmt.Sprintf("as a user with the migrate role, run `capwatch schema --apply`, or the statements of `capwatch schema` from version %d on",
 			first.Version)}
+}
+
+// unknownSetting explains a server that lacks a setting of a table, of a query or of the DSN.
+func (s *Store) unknownSetting(err error) error {
+	server := "this ClickHouse"
+	if version, err := s.conn.ServerVersion(); err == nil {
+		server = "ClickHouse " + version.Version.String()
+	}
+	words, _, _ := strings.Cut(err.Error(), "\n")
+	return &pipeline.SettingError{Name: dsnSetting, Problem: fmt.Sprintf("%s does not know a setting (%.200s)", server, words),
+		Fix: "if the DSN names that setting, correct it; otherwise upgrade ClickHouse to " + testedVersion + ", the version that capwatch is tested on"}
 }
 
 // pendingMigrations refuses a database that this program must not use.

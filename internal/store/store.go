@@ -61,7 +61,10 @@ func connect(options *clickhouse.Options) (driver.Conn, error) {
 
 // Prepare checks the database against the settings, and creates or migrates it if it may.
 func (s *Store) Prepare(ctx context.Context, log *slog.Logger) error {
-	if err := s.migrate(ctx, log); err != nil {
+	switch err := s.migrate(ctx, log); {
+	case hasCode(err, codeUnknownSetting):
+		return s.unknownSetting(err)
+	case err != nil:
 		return explain(err, &s.options)
 	}
 	return nil
