@@ -65,6 +65,21 @@ func TestManualMigrationRefusesADatabaseThatIsBehindAndChangesNothing(t *testing
 	expectRefusal(t, dsn, manual, "upgrade capwatch")
 }
 
+func TestASettingThatTheServerLacksIsNoOutage(t *testing.T) {
+	expectRefusal(t, testenv.ClickHouse(t)+"?from_the_future=1", store.Layout{}, "ClickHouse 2", "from_the_future", "upgrade ClickHouse to 26.7")
+}
+
+func TestReceiptsOutliveAShortRetentionOfRejects(t *testing.T) {
+	db, policy := open(t), settings.Defaults[aggregate.Policy]()
+	const expiries = `SELECT extract(engine_full, 'toIntervalDay.([0-9]+)') FROM system.tables
+		WHERE database = currentDatabase() AND name IN ('heartbeats', 'receipts', 'rejects') ORDER BY name`
+	for days, want := range map[time.Duration][]string{2: {"14", "14", "2"}, 20: {"20", "20", "20"}, 0: {"", "", ""}} {
+		policy.KeepRejects = days * 24 * time.Hour
+		db.must(db.ApplyPolicy(t.Context(), policy))
+		db.expect(expiries, want...)
+	}
+}
+
 // The embedded engine cannot run these, but it has ClickHouse's parser.
 func TestTheReplicatedScriptParses(t *testing.T) {
 	server := connect(t, testenv.ClickHouse(t))
@@ -121,6 +136,8 @@ func TestOnTwoNodes(t *testing.T) {
 	})
 	t.Run("a cluster that is described wrongly is refused", func(t *testing.T) {
 		expectRefusal(t, dsn, store.Layout{Cluster: "other"}, "no cluster named other")
+		expectRefusal(t, dsn, store.Layout{Cluster: testenv.MirrorsName}, "set internal_replication to true")
+		expectRefusal(t, dsn, store.Layout{Cluster: testenv.MirrorsName, Unreplicated: true}, "has replicas", "unset it")
 		expectRefusal(t, nodes.DSN("admin", "sharded", nodes.Hosts[0], nodes.Hosts[0]), sharded, "has 2 nodes, and the DSN lists 1")
 		expectRefusal(t, nodes.DSN("reader", "fresh", nodes.Hosts...), sharded, "may not migrate", "capwatch schema --apply")
 	})

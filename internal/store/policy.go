@@ -20,6 +20,11 @@ func (s *Store) ApplyPolicy(ctx context.Context, policy aggregate.Policy) error 
 	if err := s.copyErrorCodes(ctx); err != nil {
 		return err
 	}
+	// These name nobody, and doctor needs them, so a short life for rejects does not shorten theirs.
+	keepRecords := policy.KeepRejects
+	if keepRecords > 0 {
+		keepRecords = max(keepRecords, 14*24*time.Hour)
+	}
 	// Each expression is spelled as ClickHouse prints it, so that an unchanged one is recognised.
 	for _, table := range []struct {
 		name, expiry string
@@ -37,8 +42,8 @@ func (s *Store) ApplyPolicy(ctx context.Context, policy aggregate.Policy) error 
 		{"alert_states", "toDateTime(revision) + toIntervalDay(%d)", policy.KeepHourly},
 		{"alert_deliveries", "toDateTime(revision) + toIntervalDay(%d)", policy.KeepHourly},
 		{"rejects", "time + toIntervalDay(%d)", policy.KeepRejects},
-		{"receipts", "toDateTime(time) + toIntervalDay(%d)", policy.KeepRejects},
-		{"heartbeats", "time + toIntervalDay(%d)", policy.KeepRejects},
+		{"receipts", "toDateTime(time) + toIntervalDay(%d)", keepRecords},
+		{"heartbeats", "time + toIntervalDay(%d)", keepRecords},
 	} {
 		var expiry string
 		if table.keep > 0 {

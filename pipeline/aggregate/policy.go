@@ -22,7 +22,7 @@ type Policy struct {
 	KeepFacts    time.Duration `env:"RETENTION_FACTS" envDefault:"90d" doc:"How long statuses, send records, replies and clicks are kept. For each retention, 0d means for ever."`
 	KeepWindows  time.Duration `env:"RETENTION_WINDOWS" envDefault:"35d" doc:"How long 10 s windows are kept."`
 	KeepHourly   time.Duration `env:"RETENTION_HOURLY" envDefault:"730d" doc:"How long hourly windows, alerts and account notices are kept."`
-	KeepRejects  time.Duration `env:"RETENTION_REJECTS" envDefault:"14d" doc:"How long rejects, which hold raw bodies, and the pipeline's own records are kept."`
+	KeepRejects  time.Duration `env:"RETENTION_REJECTS" envDefault:"14d" doc:"How long rejects, which hold raw bodies, are kept. Receipts and heartbeats are kept as long, and at least 14 days."`
 }
 
 // Validate refuses a policy under which counts could not stay exact.
