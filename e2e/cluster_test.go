@@ -162,11 +162,11 @@ func (w *twins) eachMessageIsOnOneShard(t *testing.T) {
 // readAt matches the moments at which an answer was made or its data stored.
 var readAt = regexp.MustCompile(`"(as_of|generated_at|aggregated_at|changed_at|updated_at)": ?"[^"]*"`)
 
-// same runs a command on both, and returns what they both printed.
-func (w *twins) same(t *testing.T, role string, args ...string) string {
+// same runs a reading command on both, and returns what they both printed.
+func (w *twins) same(t *testing.T, args ...string) string {
 	t.Helper()
-	one := readAt.ReplaceAllString(capwatch(t, w.single.as(role), args...).stdout, "")
-	two := readAt.ReplaceAllString(capwatch(t, w.sharded.as(role), args...).stdout, "")
+	one := readAt.ReplaceAllString(capwatch(t, w.single.as("api"), args...).stdout, "")
+	two := readAt.ReplaceAllString(capwatch(t, w.sharded.as("api"), args...).stdout, "")
 	if diff := cmp.Diff(one, two); diff != "" {
 		t.Errorf("capwatch %v (-single +sharded):\n%.3000s", args, diff)
 	}
@@ -175,14 +175,14 @@ func (w *twins) same(t *testing.T, role string, args ...string) string {
 
 func (w *twins) reportsAndAlerts(t *testing.T) {
 	period := []string{"--from", w.end.Add(-100*time.Hour + 7*time.Minute).Format(time.RFC3339), "--to", w.end.Add(time.Minute).Format(time.RFC3339)}
-	if got := w.same(t, "api", append([]string{"report", "--format", "json"}, period...)...); !strings.Contains(got, pipeline.RuleCappedRateSpike) {
+	if got := w.same(t, append([]string{"report", "--format", "json"}, period...)...); !strings.Contains(got, pipeline.RuleCappedRateSpike) {
 		t.Error("the report has no alert")
 	}
-	if got := w.same(t, "api", append([]string{"report", "--campaign", sim.BadCampaign, "--failures"}, period...)...); strings.Count(got, "131049") < 50 {
+	if got := w.same(t, append([]string{"report", "--campaign", sim.BadCampaign, "--failures"}, period...)...); strings.Count(got, "131049") < 50 {
 		t.Errorf("the failures are:\n%s", got)
 	}
-	w.same(t, "api", append([]string{"report", "--format", "html"}, period...)...)
-	w.same(t, "api", append([]string{"audit", "--format", "json"}, period...)...)
+	w.same(t, append([]string{"report", "--format", "html"}, period...)...)
+	w.same(t, append([]string{"audit", "--format", "json"}, period...)...)
 	for _, view := range []string{"counts_10s", "counts_hourly", "messages",
 		// A shard fills these with another of ClickHouse's query analyzers than a single server does.
 		"(SELECT DISTINCT person, key, time, kind, code, labels FROM person_facts)",
@@ -205,15 +205,15 @@ func (w *twins) people(t *testing.T) {
 	if err := os.WriteFile(list, []byte("phone\n"+phones+"\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	verdicts := w.same(t, "api", "preflight", list, "--format", "csv", "--at", w.end.Format(time.RFC3339))
+	verdicts := w.same(t, "preflight", list, "--format", "csv", "--at", w.end.Format(time.RFC3339))
 	for _, verdict := range []string{"send", "wait", "never"} {
 		if !strings.Contains(verdicts, ","+verdict+",") {
 			t.Errorf("nobody has the verdict %s", verdict)
 		}
 	}
-	w.same(t, "api", "suppressions")
+	w.same(t, "suppressions")
 	for _, subject := range []string{"+915559900007", "wamid.cap7"} {
-		if got := w.same(t, "api", "explain", subject); !strings.Contains(got, "131049") {
+		if got := w.same(t, "explain", subject); !strings.Contains(got, "131049") {
 			t.Errorf("%s is explained as:\n%s", subject, got)
 		}
 	}
@@ -296,7 +296,7 @@ func (w *twins) erase(t *testing.T) {
 	if after := w.sharded.ask(t, left); before == "0" || after != "0" {
 		t.Errorf("they had %s rows, and have %s", before, after)
 	}
-	if got := w.same(t, "api", "explain", "+"+stopped); !strings.Contains(got, "they have opted out") {
+	if got := w.same(t, "explain", "+"+stopped); !strings.Contains(got, "they have opted out") {
 		t.Errorf("their opt-out is gone:\n%s", got)
 	}
 }
@@ -306,7 +306,9 @@ func (w *twins) aShardThatIsDownIsAnOutage(t *testing.T) {
 	live := badCampaign("live", time.Now().Add(-time.Minute))
 	w.produce(t, live)
 	w.eventually(t, "ingest has tried the lost shard", func() bool {
-		return slices.ContainsFunc(w.running[1:4], func(p *process) bool { return strings.Contains(p.output(), "step=insert") || strings.Contains(p.output(), "step=horizon") })
+		return slices.ContainsFunc(w.running[1:4], func(p *process) bool {
+			return strings.Contains(p.output(), "step=insert") || strings.Contains(p.output(), "step=horizon")
+		})
 	})
 	w.eventually(t, "the single server has stored the campaign", func() bool { return lag(t, w.single.topics) == 0 })
 	if waiting := lag(t, w.sharded.topics); waiting != int64(strings.Count(live, "\n")) {

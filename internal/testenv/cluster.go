@@ -67,11 +67,11 @@ const strictAccess = `<access_control_improvements>
 
 func usersXML(users map[string][]string) []byte {
 	const login = "<password>" + Password + "</password><profile>default</profile>"
-	text := "<clickhouse><users><admin>" + login + "</admin>"
+	text := []byte("<clickhouse><users><admin>" + login + "</admin>")
 	for name, grants := range users {
-		text += fmt.Sprintf("<%s>%s<grants><query>%s</query></grants></%[1]s>", name, login, strings.Join(grants, "</query><query>"))
+		text = fmt.Appendf(text, "<%s>%s<grants><query>%s</query></grants></%[1]s>", name, login, strings.Join(grants, "</query><query>"))
 	}
-	return []byte(text + "</users></clickhouse>")
+	return append(text, "</users></clickhouse>"...)
 }
 
 func freePorts(t testing.TB, count int) (ports []int) {
