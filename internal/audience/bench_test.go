@@ -27,12 +27,11 @@ const firstPhone = 919000000000
 // are capped. A fifth get their labels from a send record with no recipient, and
 // half the people have a user id. The views run as they do for ingest.
 const fillFacts = `
-INSERT INTO facts (time, id, kind, status, code, phone, user_id, person, country, billed, labels)
+INSERT INTO facts (time, id, kind, status, code, user_id, person, country, billed, labels)
 WITH n.number AS i, cityHash64(i, 1) %% %[3]d AS who, cityHash64(i, 2) %% 100 AS fate, cityHash64(i, 3) %% 5 = 0 AS recorded,
 	intDiv(i * 5184000, %[4]d) AS age, step = 1 OR NOT recorded AS labelled, intDiv(age, 7200) AS run
 SELECT toDateTime(%[5]d - 5184000 + age + multiIf(step = 4, cityHash64(i, 4) %% 20, step = 8, cityHash64(i, 4) %% 3000, 0), 'UTC'),
 	concat('wamid.', hex(cityHash64(i))), step, transform(step, [2, 4, 8, 16], ['sent', 'delivered', 'read', 'failed'], ''), if(step = 16, 131049, 0),
-	if(step = 1, '', toString(%[6]d + who * 7)),
 	if(step IN (1, 16) OR who %% 2 = 0, '', concat('IN.', toString(cityHash64(who)))), if(step = 1, 0, %[6]d + who * 7), if(step = 1, '', 'IN'),
 	if(step IN (2, 4), 'marketing', ''), concat('{"account":"770000000000101","number":"880000000000202"',
 	if(labelled, concat(',"template":"template_', run %% 40, '","language":"en","category":"marketing","campaign":"campaign_', run, '"}'), '}'))

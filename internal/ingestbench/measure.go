@@ -45,7 +45,7 @@ func (b *bench) measure(ctx context.Context, route route) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	server, err := embedded.StartClickHouse(ctx, embedded.Options{Config: config, Throwaway: true, Progress: b.progress})
+	server, err := embedded.StartClickHouse(ctx, embedded.Options{Config: config, Throwaway: true, Progress: b.progress, UsersXML: []byte(peerProfile)})
 	if err != nil {
 		return result{}, err
 	}

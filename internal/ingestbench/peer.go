@@ -7,7 +7,10 @@ import (
 )
 
 // BestPeerSettings are the cheapest that were found for the Kafka table engine.
-const BestPeerSettings = "kafka_num_consumers = 1, kafka_max_block_size = 262144, kafka_poll_max_batch_size = 65536, kafka_flush_interval_ms = 2000"
+const BestPeerSettings = "kafka_num_consumers = 1, kafka_max_block_size = 262144, kafka_poll_max_batch_size = 65536, kafka_flush_interval_ms = 1000"
+
+// peerProfile gives the engine's inserts the setting that ingest gives its own.
+const peerProfile = "<clickhouse><profiles><default><optimize_on_insert>0</optimize_on_insert></default></profiles></clickhouse>"
 
 // A raw record and one JSONExtract into typed tuples cost less than JSONEachRow.
 const kafkaTable = `CREATE TABLE queue (body String) ENGINE = Kafka SETTINGS kafka_format = 'RawBLOB',
@@ -18,9 +21,9 @@ const kafkaTable = `CREATE TABLE queue (body String) ENGINE = Kafka SETTINGS kaf
 const fullView = `CREATE MATERIALIZED VIEW mover TO facts AS
 SELECT toDateTime(toUInt32(s.timestamp), 'UTC') AS time, s.id AS id, s.status AS status,
 	transform(s.status, ['sent', 'delivered', 'read', 'failed'], [2, 4, 8, 16], 0) AS kind, s.errors[1].code AS code,
-	s.recipient_id AS phone, s.recipient_user_id AS user_id,
-	if(phone = '', bitOr(xxh3(user_id), 0x8000000000000000), toUInt64OrZero(phone)) AS person,
-	multiIf(phone = '', substring(user_id, 1, 2), startsWith(phone, '91'), 'IN', startsWith(phone, '55'), 'BR', 'US') AS country,
+	s.recipient_user_id AS user_id,
+	if((s.recipient_id AS digits) = '', bitOr(xxh3(user_id), 0x8000000000000000), toUInt64OrZero(digits)) AS person,
+	multiIf(digits = '', substring(user_id, 1, 2), startsWith(digits, '91'), 'IN', startsWith(digits, '55'), 'BR', 'US') AS country,
 	s.pricing.category AS billed,
 	concat('{"account":"', e.id, '","number":"', c.value.metadata.phone_number_id, '","template":"',
 		(JSONExtract(s.biz_opaque_callback_data, 'Tuple(template String, language String, category String, campaign String, segment String)') AS l).template,

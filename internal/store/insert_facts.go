@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"strconv"
 
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -17,15 +18,15 @@ import (
 type factColumns struct {
 	store *Store
 
-	time                      proto.ColDateTime
-	id, member, phone, userID textColumn
-	kind                      proto.ColUInt8
-	code                      proto.ColUInt32
-	person                    proto.ColUInt64
-	status, country, billed   wordColumn
-	labels                    labelsColumn
-	partition                 proto.ColInt32
-	offset                    proto.ColInt64
+	time                              proto.ColDateTime
+	id, member, phoneSpelling, userID textColumn
+	kind                              proto.ColUInt8
+	code                              proto.ColUInt32
+	person                            proto.ColUInt64
+	status, country, billed           wordColumn
+	labels                            labelsColumn
+	partition                         proto.ColInt32
+	offset                            proto.ColInt64
 }
 
 // NewFacts implements ingest.Store.
@@ -39,7 +40,7 @@ func (c *factColumns) input() proto.Input {
 	return proto.Input{
 		{Name: "time", Data: &c.time}, {Name: "id", Data: &c.id}, {Name: "member", Data: &c.member},
 		{Name: "kind", Data: &c.kind}, {Name: "status", Data: &c.status}, {Name: "code", Data: &c.code},
-		{Name: "phone", Data: &c.phone}, {Name: "user_id", Data: &c.userID}, {Name: "person", Data: &c.person},
+		{Name: "phone_spelling", Data: &c.phoneSpelling}, {Name: "user_id", Data: &c.userID}, {Name: "person", Data: &c.person},
 		{Name: "country", Data: &c.country}, {Name: "billed", Data: &c.billed}, {Name: "labels", Data: &c.labels},
 		{Name: "kafka_partition", Data: &c.partition}, {Name: "kafka_offset", Data: &c.offset},
 	}
@@ -54,7 +55,7 @@ func (c *factColumns) Add(facts []pipeline.Fact) {
 		c.kind.Append(uint8(f.Kind))
 		c.status.append(f.Status)
 		c.code.Append(f.Code)
-		c.phone.append(f.Phone)
+		c.phoneSpelling.append(phoneSpelling(&f.Contact))
 		c.userID.append(f.UserID)
 		c.person.Append(f.Person)
 		c.country.append(f.Country)
@@ -63,6 +64,15 @@ func (c *factColumns) Add(facts []pipeline.Fact) {
 		c.partition.Append(f.Origin.Partition)
 		c.offset.Append(f.Origin.Offset)
 	}
+}
+
+// phoneSpelling is empty for the usual phone, which is its person in decimal.
+func phoneSpelling(contact *pipeline.Contact) string {
+	var digits [20]byte
+	if person := int64(contact.Person); person > 0 && contact.Phone == string(strconv.AppendInt(digits[:0], person, 10)) {
+		return ""
+	}
+	return contact.Phone
 }
 
 func (c *factColumns) Bytes() int {

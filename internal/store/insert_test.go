@@ -8,6 +8,7 @@ import (
 
 	"capwatch/internal/testenv"
 	"capwatch/pipeline"
+	"capwatch/pipeline/phone"
 )
 
 func overNativeAndHTTP(t *testing.T, test func(*testing.T, *Store)) {
@@ -77,9 +78,25 @@ func TestInsertPutsEveryFieldInItsColumn(t *testing.T) {
 				expectText(t, s, "SELECT toString(("+others[0]+")) FROM "+table, "("+others[1]+")")
 			}
 			const misplaced = "arrayFilter(c -> c.1 != c.2, JSONExtractKeysAndValues(formatRow('JSONEachRow', *), 'String')).1"
-			const textColumns = "SELECT groupArray(name) FROM system.columns WHERE database = currentDatabase() AND table = '%s' AND type LIKE '%%String%%' AND name != 'labels'"
+			const textColumns = "SELECT groupArray(name) FROM system.columns WHERE database = currentDatabase() AND table = '%s' AND type LIKE '%%String%%' AND name NOT IN ('labels', 'phone_spelling')"
 			expectText(t, s, "SELECT toString(arrayIntersect("+misplaced+", ("+fmt.Sprintf(textColumns, table)+"))) FROM "+table+" SETTINGS asterisk_include_alias_columns = 1", "[]")
 		}
+	})
+}
+
+func TestAPhoneReadsBackAsItWasSpelled(t *testing.T) {
+	overNativeAndHTTP(t, func(t *testing.T, s *Store) {
+		var batch pipeline.Batch
+		for _, digits := range []string{"919812345678", "5215512345678", "551187654321", "0123456789", "12345", ""} {
+			for _, userID := range []string{"", "IN.123"} {
+				contact := pipeline.Contact{Phone: digits, UserID: userID, Person: phone.Person(digits, userID)}
+				batch.Facts = append(batch.Facts, pipeline.Fact{MessageID: digits, Time: time.Now(), Contact: contact})
+			}
+		}
+		if err := s.Insert(t.Context(), &batch); err != nil {
+			t.Fatal(err)
+		}
+		expectText(t, s, "SELECT toString((countIf(phone = id), countIf(phone_spelling = ''))) FROM facts", "(12,4)")
 	})
 }
 

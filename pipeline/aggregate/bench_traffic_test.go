@@ -19,7 +19,7 @@ var burstStart = time.Date(2026, time.November, 30, 0, 0, 0, 0, time.UTC)
 // Three campaigns run at a time, each in four segments and five countries. Half of
 // the reads are over ten minutes late, and one in a hundred is up to 25 days late.
 const madeUpFacts = `
-INSERT INTO %[1]s (time, id, kind, status, code, phone, user_id, person, country, billed, labels)
+INSERT INTO %[1]s (time, id, kind, status, code, user_id, person, country, billed, labels)
 WITH n.number AS i, %[4]s AS sent_at, cityHash64(i, 1) %% %[5]d AS who, cityHash64(i, 2) %% 100 AS fate, cityHash64(i, 3) %% 10 < 3 AS recorded,
 	intDiv(sent_at, 7200) * 3 + i %% 3 AS run, step = 1 OR NOT recorded AS labelled, toString(919000000000 + who * 7) AS recipient,
 	cityHash64(i, 4) %% 1000 / 1000 AS luck, cityHash64(i, 5) %% 1000 / 1000 AS patience,
@@ -28,7 +28,7 @@ WITH n.number AS i, %[4]s AS sent_at, cityHash64(i, 1) %% %[5]d AS who, cityHash
 SELECT toDateTime(sent_at + multiIf(step = 4, to_deliver, step = 8, to_deliver + to_read, step = 16, toUInt32(pow(luck, 8) * 50), 0), 'UTC') AS at,
 	concat('wamid.', base64Encode(concat('\x1c\x18\x0c', recipient, '\x15\x02\x00\x11\x18\x12', substring(hex(sipHash128(i)), 1, 18), '\0'))),
 	step, transform(step, [2, 4, 8, 16], ['sent', 'delivered', 'read', 'failed'], ''), multiIf(step != 16, 0, fate < 20, 131049, 131026),
-	recipient, if(step IN (1, 16) OR who %% 2 = 0, '', concat('IN.', toString(cityHash64(who)))), 919000000000 + who * 7,
+	if(step IN (1, 16) OR who %% 2 = 0, '', concat('IN.', toString(cityHash64(who)))), 919000000000 + who * 7,
 	['IN', 'IN', 'IN', 'IN', 'BR', 'ID', 'MX', 'US'][who %% 8 + 1], if(step IN (2, 4), 'marketing', ''),
 	concat('{"account":"770000000000101","number":"88000000000020', toString(run %% 2), if(labelled, concat(
 		'","template":"template_', toString(run %% 40), '","language":"en","category":"marketing","campaign":"campaign_', toString(run),
