@@ -18,15 +18,23 @@ import (
 	"capwatch/pipeline"
 )
 
-const alertmanagerConfig = `
-route: {receiver: test, group_by: [account], group_wait: 1s, group_interval: 1s, repeat_interval: 24h}
-receivers:
-  - name: test
-    webhook_configs: [{url: %q, send_resolved: true}]
-`
+// alertmanagerConfig is the route that the manual gives, with both its receivers at one address.
+func alertmanagerConfig(t *testing.T, address string) []byte {
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "alerts.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, route, _ := strings.Cut(string(manual), "```yaml\n")
+	route, _, _ = strings.Cut(route, "```")
+	return fmt.Appendf([]byte(route), `receivers:
+  - {name: chat, webhook_configs: [{url: %[1]q, send_resolved: true}]}
+  - {name: pager, webhook_configs: [{url: %[1]q, send_resolved: true}]}
+`, address)
+}
 
 type notification struct {
-	Alerts []struct {
+	Receiver string
+	Alerts   []struct {
 		Status              string
 		Labels, Annotations map[string]string
 	}
@@ -44,7 +52,7 @@ func (n notification) String() string {
 func startAlertmanager(t *testing.T, address, receiver string) {
 	dir := t.TempDir()
 	config := filepath.Join(dir, "alertmanager.yml")
-	if err := os.WriteFile(config, fmt.Appendf(nil, alertmanagerConfig, receiver), 0o600); err != nil {
+	if err := os.WriteFile(config, alertmanagerConfig(t, receiver), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	process := exec.CommandContext(t.Context(), testenv.Require(t, "prometheus-alertmanager"),
@@ -55,7 +63,7 @@ func startAlertmanager(t *testing.T, address, receiver string) {
 	t.Cleanup(func() { _ = process.Wait() })
 }
 
-func TestAlertmanagerFiresGroupsAndResolves(t *testing.T) {
+func TestAlertmanagerFiresAndResolvesOnTheDocumentedRoute(t *testing.T) {
 	notifications := make(chan notification, 100)
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var n notification
@@ -69,11 +77,12 @@ func TestAlertmanagerFiresGroupsAndResolves(t *testing.T) {
 	await := func(want string) notification {
 		t.Helper()
 		for deadline := time.After(time.Minute); ; {
+			if i := slices.IndexFunc(all, func(n notification) bool { return n.Receiver+": "+n.String() == want }); i >= 0 {
+				return all[i]
+			}
 			select {
 			case n := <-notifications:
-				if all = append(all, n); strings.Contains(n.String(), want) {
-					return n
-				}
+				all = append(all, n)
 			case <-deadline:
 				t.Fatalf("the receiver never got %q; it got %q", want, all)
 			}
@@ -93,7 +102,8 @@ func TestAlertmanagerFiresGroupsAndResolves(t *testing.T) {
 	outbox.Post(page)
 	outbox.Post(mild)
 	startAlertmanager(t, address, receiver.URL)
-	for _, alert := range await("mild warning firing, page critical firing").Alerts {
+	await("chat: mild warning firing")
+	for _, alert := range await("pager: page critical firing").Alerts {
 		if alert.Labels["name"] == "page" && (alert.Annotations["capped"] != "240" || alert.Labels["alertname"] != page.Rule) {
 			t.Errorf("labels %v, annotations %v", alert.Labels, alert.Annotations)
 		}
@@ -101,18 +111,19 @@ func TestAlertmanagerFiresGroupsAndResolves(t *testing.T) {
 
 	mild.Severity = pipeline.SeverityCritical
 	outbox.Post(mild)
-	await("mild critical firing")
+	await("pager: mild critical firing")
+	await("chat: mild warning resolved")
 
 	page.Name, page.Capped = "taken over", 900
 	outbox.Post(page)
 	outbox.Post(resolved(page))
-	for _, alert := range await("page critical resolved").Alerts {
+	for _, alert := range await("pager: page critical resolved").Alerts {
 		if alert.Labels["name"] == "page" && alert.Annotations["capped"] != "900" {
 			t.Errorf("the resolved alert has stale numbers: %v", alert.Annotations)
 		}
 	}
-	if history := fmt.Sprint(all); strings.Contains(history, "taken over") || !strings.Contains(history, "mild warning resolved") {
-		t.Errorf("a new name must not page, and an escalation must end its warning: %s", history)
+	if history := fmt.Sprint(all); strings.Contains(history, "taken over") {
+		t.Errorf("a new name must not page: %s", history)
 	}
 }
 
