@@ -118,7 +118,7 @@ func (r *round) checkLossIsTold(ctx context.Context, topic string, partition int
 	}
 	for _, way := range []struct{ name, text, want string }{
 		{"log", ingest.output(), fmt.Sprintf("topic=%s partition=%d records=%d ", topic, partition, records)},
-		{"metrics", metrics, fmt.Sprintf("capwatch_ingest_lost_records_total{topic=%q} %d\n", topic, records)},
+		{"metrics", metrics, fmt.Sprintf("capwatch_ingest_lost_records_total{input=\"webhooks\"} %d\n", records)},
 		{"pages", pages.String(), fmt.Sprintf(" %d in topic %s partition %d ", records, topic, partition)},
 	} {
 		if !strings.Contains(way.text, way.want) {

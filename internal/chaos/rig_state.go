@@ -49,7 +49,7 @@ func (r *rig) awaitNoLag(ctx context.Context) error {
 	var ended error
 	err := await(ctx, func() error {
 		if ended = r.checkRunning(); ended != nil {
-			return nil
+			return nil //nolint:nilerr // waiting cannot cure it; it is returned below
 		}
 		ends, endsErr := r.ends(ctx)
 		commits, err := r.commits(ctx)

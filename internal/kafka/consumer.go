@@ -37,6 +37,7 @@ type Consumer struct {
 	abort   context.CancelFunc
 	config  Config
 	records []pipeline.Record
+	cuts    []*Truncation
 
 	positions  positions
 	committing sync.Mutex // no partition is given up during a commit
@@ -88,6 +89,9 @@ func (c *Consumer) Poll(ctx context.Context) ([]pipeline.Record, error) {
 		if fetched.Err != nil && !errors.Is(fetched.Err, ctx.Err()) {
 			failure = c.explain("read", fetched.Err)
 		}
+		if cut, ok := errors.AsType[*Truncation](fetched.Err); ok {
+			c.cuts = append(c.cuts, cut)
+		}
 		if len(fetched.Records) > 0 {
 			c.positions.advance(fetched)
 		}
@@ -112,7 +116,7 @@ func (c *Consumer) Commit(ctx context.Context, receipts []pipeline.Receipt) erro
 		if offsets[key.topic] == nil {
 			offsets[key.topic] = map[int32]kgo.EpochOffset{}
 		}
-		offsets[key.topic][key.number] = kgo.EpochOffset{Epoch: -1, Offset: offset}
+		offsets[key.topic][key.number] = offset
 	}
 	if len(offsets) == 0 {
 		return nil
@@ -131,6 +135,16 @@ func (c *Consumer) Commit(ctx context.Context, receipts []pipeline.Receipt) erro
 	}
 	c.positions.committed(committable)
 	return nil
+}
+
+// Truncation is a log that the broker has cut back below what was read from it.
+// The consumer has gone back, so it skips none of the records written since.
+type Truncation = kgo.ErrDataLoss
+
+// TakeTruncations returns, once, those that Poll has met. It is for Poll's goroutine.
+func (c *Consumer) TakeTruncations() (cuts []*Truncation) {
+	cuts, c.cuts = c.cuts, nil
+	return cuts
 }
 
 // TakeGaps returns, once, the gaps that have been met. One is there before any

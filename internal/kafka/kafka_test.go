@@ -172,6 +172,42 @@ func TestAStaticMemberResumesWithoutARebalanceAndFencesItsTwin(t *testing.T) {
 	}
 }
 
+func TestAConsumerResumesWhereALogWasCutBack(t *testing.T) {
+	t.Parallel()
+	config, cluster := testenv.FakeKafka(t)
+	client, err := kgo.NewClient(kgo.SeedBrokers(config.Brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	must(t, err)
+	defer client.Close()
+	for range 5 {
+		must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: config.WebhooksTopic, Value: []byte("{}")}).FirstErr())
+	}
+	first, err := kafka.NewConsumer(t.Context(), config)
+	must(t, err)
+	_, receipts := read(t, first, 5)
+	must(t, first.Commit(t.Context(), receipts))
+	first.Close()
+
+	// A new leader says that the committed epoch ended at offset 2, so what follows is new.
+	cluster.ControlKey(kmsg.OffsetForLeaderEpoch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.OffsetForLeaderEpochResponse)
+		response.Topics = []kmsg.OffsetForLeaderEpochResponseTopic{{
+			Topic: config.WebhooksTopic, Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{EndOffset: 2}},
+		}}
+		return response, nil, true
+	})
+	second := open(t, kafka.NewConsumer, config)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	var records []pipeline.Record
+	for len(records) == 0 {
+		records, _ = second.Poll(ctx) // the truncation comes as an error too
+		must(t, ctx.Err())
+	}
+	if cuts := second.TakeTruncations(); records[0].Origin.Offset != 2 || len(cuts) != 1 || cuts[0].ConsumedTo != 5 {
+		t.Errorf("resumed at %d, with truncations %v", records[0].Origin.Offset, cuts)
+	}
+}
+
 func TestARefusedWriteOrCommitIsReported(t *testing.T) {
 	t.Parallel()
 	config, cluster := testenv.FakeKafka(t)

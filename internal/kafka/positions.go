@@ -46,6 +46,26 @@ type position struct {
 	// unmarked means that the group has no offset, and next should become it.
 	// Otherwise a partition that was never read could lose its first records unseen.
 	unmarked bool
+	// terms are the leader epochs of the records given, in the order read.
+	terms []term
+}
+
+// term is a run of offsets that one leader wrote.
+type term struct {
+	epoch       int32
+	first, last int64
+}
+
+// epochOf returns the epoch under which an offset was read, or -1. Committed with
+// the offset, it lets the next owner notice a log that has been cut back. Of two,
+// the earlier is safe: at worst it has records read again.
+func (at position) epochOf(offset int64) int32 {
+	for _, t := range at.terms {
+		if t.first <= offset && offset <= t.last {
+			return t.epoch
+		}
+	}
+	return -1
 }
 
 // assign starts from the group's offsets. It asks where the logs start, since
@@ -89,7 +109,14 @@ func (p *positions) advance(fetched kgo.FetchTopicPartition) {
 		at.next = NoCommit
 	}
 	p.noteStart(key, at.next, min(fetched.LogStartOffset, fetched.Records[0].Offset))
-	p.owned[key] = position{next: fetched.Records[len(fetched.Records)-1].Offset + 1, reading: true}
+	for _, record := range fetched.Records {
+		if n := len(at.terms); n > 0 && at.terms[n-1].epoch == record.LeaderEpoch && at.terms[n-1].last < record.Offset {
+			at.terms[n-1].last = record.Offset
+		} else {
+			at.terms = append(at.terms, term{record.LeaderEpoch, record.Offset, record.Offset})
+		}
+	}
+	p.owned[key] = position{next: fetched.Records[len(fetched.Records)-1].Offset + 1, reading: true, terms: at.terms}
 }
 
 func (p *positions) noteStart(key partition, due, start int64) {
@@ -99,24 +126,24 @@ func (p *positions) noteStart(key partition, due, start int64) {
 }
 
 // committable returns the offsets that receipts allow.
-func (p *positions) committable(receipts []pipeline.Receipt) map[partition]int64 {
+func (p *positions) committable(receipts []pipeline.Receipt) map[partition]kgo.EpochOffset {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	offsets := map[partition]int64{}
+	offsets := map[partition]kgo.EpochOffset{}
 	for key, at := range p.owned {
 		if at.unmarked {
-			offsets[key] = at.next
+			offsets[key] = kgo.EpochOffset{Epoch: -1, Offset: at.next}
 		}
 	}
 	for _, receipt := range receipts {
 		if key := (partition{receipt.Topic, receipt.Partition}); p.owned[key].reading {
-			offsets[key] = receipt.LastOffset + 1
+			offsets[key] = kgo.EpochOffset{Epoch: p.owned[key].epochOf(receipt.LastOffset), Offset: receipt.LastOffset + 1}
 		}
 	}
 	return offsets
 }
 
-func (p *positions) committed(offsets map[partition]int64) {
+func (p *positions) committed(offsets map[partition]kgo.EpochOffset) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for key := range offsets {

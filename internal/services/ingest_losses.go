@@ -19,7 +19,7 @@ type accountedConsumer struct {
 	*kafka.Consumer
 	db   *store.Store
 	log  *slog.Logger
-	lost *prometheus.CounterVec
+	lost map[string]prometheus.Counter // by topic
 
 	mu      sync.Mutex
 	gaps    []kafka.Gap // not yet judged
@@ -29,11 +29,20 @@ type accountedConsumer struct {
 func newAccountedConsumer(consumer *kafka.Consumer, db *store.Store, config kafka.Config, registry prometheus.Registerer, log *slog.Logger) *accountedConsumer {
 	lost := promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "capwatch_ingest_lost_records_total", Help: "Offsets that Kafka deleted before ingest had stored them.",
-	}, []string{"topic"})
-	// A series that begins above zero shows no increase.
-	lost.WithLabelValues(config.WebhooksTopic)
-	lost.WithLabelValues(config.SendsTopic)
-	return &accountedConsumer{Consumer: consumer, db: db, log: log, lost: lost}
+	}, []string{"input"})
+	// Both begin now, since a series that begins above zero shows no increase.
+	byTopic := map[string]prometheus.Counter{config.WebhooksTopic: lost.WithLabelValues("webhooks"), config.SendsTopic: lost.WithLabelValues("sends")}
+	return &accountedConsumer{Consumer: consumer, db: db, log: log, lost: byTopic}
+}
+
+// Poll logs every truncation, which as a passing failure would be logged at most once a minute.
+func (c *accountedConsumer) Poll(ctx context.Context) ([]pipeline.Record, error) {
+	records, err := c.Consumer.Poll(ctx)
+	for _, cut := range c.TakeTruncations() {
+		c.log.Error("Kafka has lost records that it had acknowledged; those that ingest had not read are gone",
+			"topic", cut.Topic, "partition", cut.Partition, "read_up_to", cut.ConsumedTo, "resuming_at", cut.ResetTo)
+	}
+	return records, err
 }
 
 func (c *accountedConsumer) Commit(ctx context.Context, receipts []pipeline.Receipt) error {
@@ -63,7 +72,7 @@ func (c *accountedConsumer) recordLosses(ctx context.Context) error {
 	for _, loss := range losses {
 		c.log.Error("records were lost: Kafka deleted them before ingest had read them", "topic", loss.Topic, "partition", loss.Partition,
 			"records", loss.Records(), "first_offset", loss.FirstOffset, "last_offset", loss.LastOffset)
-		c.lost.WithLabelValues(loss.Topic).Add(float64(loss.Records()))
+		c.lost[loss.Topic].Add(float64(loss.Records()))
 	}
 	c.gaps, c.unsaved = nil, append(c.unsaved, losses...)
 	if err := c.db.SaveLosses(ctx, c.unsaved); err != nil {
