@@ -5,19 +5,20 @@ import "slices"
 // Class groups the error codes that call for the same response.
 type Class string
 
-// The classes of error code.
+// The classes of error code. Other packages only print the unexported ones.
 const (
 	ClassMarketingLimit Class = "marketing limit"
-	ClassOptOut         Class = "opt-out"
-	ClassClosedWindow   Class = "closed window"
-	ClassRecipient      Class = "recipient"
 	ClassSenderQuality  Class = "sender quality"
 	ClassRateLimit      Class = "rate limit"
 	ClassTemplate       Class = "template"
 	ClassAccount        Class = "account"
 	ClassAuth           Class = "auth"
-	ClassTransient      Class = "transient"
-	ClassOther          Class = "other"
+
+	classOptOut       Class = "opt-out"
+	classClosedWindow Class = "closed window"
+	classRecipient    Class = "recipient"
+	classTransient    Class = "transient"
+	classOther        Class = "other"
 )
 
 // ErrorCode is one of Meta's error codes, in plain words.
@@ -32,15 +33,15 @@ const firstPermissionCode, lastPermissionCode = 200, 299
 
 // Meta's code 0, an invalid token, is absent: zero here means "no code".
 var namedCodes = [...]ErrorCode{
-	{0, ClassOther, "The failure came with no code"},
+	{0, classOther, "The failure came with no code"},
 	{131049, ClassMarketingLimit, "Meta's limit on marketing to this person"},
 	{131066, ClassMarketingLimit, "Marketing withheld over template quality or price"},
-	{131050, ClassOptOut, "The person stopped your marketing"},
-	{131047, ClassClosedWindow, "Over 24 hours since the person wrote; needs a template"},
-	{130472, ClassRecipient, "The person is in Meta's no-marketing experiment"},
-	{131026, ClassRecipient, "Not on WhatsApp, or the app is too old"},
-	{130403, ClassRecipient, "You have blocked this person"},
-	{131021, ClassRecipient, "The recipient is the sending number"},
+	{131050, classOptOut, "The person stopped your marketing"},
+	{131047, classClosedWindow, "Over 24 hours since the person wrote; needs a template"},
+	{130472, classRecipient, "The person is in Meta's no-marketing experiment"},
+	{131026, classRecipient, "Not on WhatsApp, or the app is too old"},
+	{130403, classRecipient, "You have blocked this person"},
+	{131021, classRecipient, "The recipient is the sending number"},
 	{131048, ClassSenderQuality, "The number is restricted after blocks or spam reports"},
 	{131064, ClassSenderQuality, "Limited for miscategorised templates"},
 	{131056, ClassRateLimit, "Too many messages to one person at once"},
@@ -70,19 +71,19 @@ var namedCodes = [...]ErrorCode{
 	{132016, ClassTemplate, "The template is disabled"},
 	{132068, ClassTemplate, "The template's flow is blocked"},
 	{132069, ClassTemplate, "The template's flow is throttled"},
-	{134101, ClassTransient, "The new template is still syncing"},
-	{131000, ClassTransient, "An unknown fault at Meta"},
-	{131016, ClassTransient, "Meta's service was down"},
-	{2, ClassTransient, "Meta's service was down"},
-	{131057, ClassTransient, "The account was in maintenance"},
-	{133004, ClassTransient, "Meta's service was down"},
-	{100, ClassOther, "The request had a bad parameter"},
-	{131008, ClassOther, "The request lacked a parameter"},
-	{131009, ClassOther, "The request had a bad value"},
-	{131051, ClassOther, "The message type is not supported"},
-	{131053, ClassOther, "The media could not be uploaded"},
-	{131065, ClassOther, "A maximum price is not offered in that country"},
-	{135000, ClassOther, "An unspecified fault, or dropped by pacing"},
+	{134101, classTransient, "The new template is still syncing"},
+	{131000, classTransient, "An unknown fault at Meta"},
+	{131016, classTransient, "Meta's service was down"},
+	{2, classTransient, "Meta's service was down"},
+	{131057, classTransient, "The account was in maintenance"},
+	{133004, classTransient, "Meta's service was down"},
+	{100, classOther, "The request had a bad parameter"},
+	{131008, classOther, "The request lacked a parameter"},
+	{131009, classOther, "The request had a bad value"},
+	{131051, classOther, "The message type is not supported"},
+	{131053, classOther, "The media could not be uploaded"},
+	{131065, classOther, "A maximum price is not offered in that country"},
+	{135000, classOther, "An unspecified fault, or dropped by pacing"},
 }
 
 // Describe returns the class and meaning of any error code.
@@ -93,7 +94,7 @@ func Describe(code uint32) ErrorCode {
 	if code >= firstPermissionCode && code <= lastPermissionCode {
 		return ErrorCode{code, ClassAuth, "A permission is missing"}
 	}
-	return ErrorCode{code, ClassOther, "A code that capwatch does not know"}
+	return ErrorCode{code, classOther, "A code that capwatch does not know"}
 }
 
 // ErrorCodes lists every code that Describe knows.

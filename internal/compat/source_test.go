@@ -96,7 +96,7 @@ func exportedOfType(spec *ast.TypeSpec) []string {
 	}
 	lines := []string{"type " + spec.Name.Name + " struct"}
 	for _, field := range structure.Fields.List {
-		if field.Names == nil {
+		if local, ok := field.Type.(*ast.Ident); field.Names == nil && (!ok || local.IsExported()) {
 			lines = append(lines, fmt.Sprintf("field %s embeds %s", spec.Name, shape(field.Type)))
 		}
 		for _, name := range field.Names {

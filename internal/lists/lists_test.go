@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"capwatch/internal/settings"
+	"capwatch/pipeline"
+	"capwatch/pipeline/enrich"
 	"capwatch/pipeline/phone"
 )
 
@@ -49,16 +51,23 @@ func (f *fixture) open() *Source {
 	return source
 }
 
+// listed is what ingest would take from the lists for a fact.
+func listed(s *Source, fact pipeline.Fact) pipeline.Listed {
+	batch := pipeline.Batch{Facts: []pipeline.Fact{fact}}
+	enrich.New(settings.Defaults[enrich.Config](), s.Current).Enrich(&batch)
+	return batch.Facts[0].Listed
+}
+
 func categoryOf(s *Source) string {
-	category, _ := s.Current().Catalogue.Lookup("sale", "en_US")
-	return category
+	return listed(s, pipeline.Fact{Labels: pipeline.Labels{Template: "sale", Language: "en_US"}}).Category
 }
 
 func segmentOf(s *Source, id string) string {
+	contact := pipeline.Contact{Phone: id}
 	if phone.IsUserID(id) {
-		return s.Current().Segments.Lookup(phone.Person("", id))
+		contact = pipeline.Contact{UserID: id}
 	}
-	return s.Current().Segments.Lookup(phone.Person(id, ""))
+	return listed(s, pipeline.Fact{Contact: contact}).Segment
 }
 
 func settle(s *Source) {

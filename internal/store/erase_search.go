@@ -9,8 +9,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"capwatch/internal/mention"
 	"capwatch/pipeline"
-	"capwatch/pipeline/mention"
 	"capwatch/pipeline/phone"
 )
 

@@ -36,9 +36,9 @@ func (c *Catalogue) Len() int {
 	return len(c.byName)
 }
 
-// Lookup returns what the catalogue says of a template sent in a language,
+// lookup returns what the catalogue says of a template sent in a language,
 // which may be unknown. Where its translations disagree, it says nothing.
-func (c *Catalogue) Lookup(name, language string) (category, listedLanguage string) {
+func (c *Catalogue) lookup(name, language string) (category, listedLanguage string) {
 	if c == nil || name == "" {
 		return "", ""
 	}

@@ -59,10 +59,10 @@ func (e *Enricher) enrichFact(fact *pipeline.Fact, lists Lists) {
 		fillBlanks(labels, e.callbacks.labels(fact.Callback))
 	}
 
-	fact.Listed.Category, fact.Listed.Language = lists.Catalogue.Lookup(labels.Template, labels.Language)
-	fact.Listed.Segment = lists.Segments.Lookup(fact.Person)
+	fact.Listed.Category, fact.Listed.Language = lists.Catalogue.lookup(labels.Template, labels.Language)
+	fact.Listed.Segment = lists.Segments.lookup(fact.Person)
 	if fact.Listed.Segment == "" && lists.Segments != nil && fact.Phone != "" {
-		fact.Listed.Segment = lists.Segments.Lookup(phone.Person("", fact.UserID))
+		fact.Listed.Segment = lists.Segments.lookup(phone.Person("", fact.UserID))
 	}
 }
 

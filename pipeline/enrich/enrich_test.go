@@ -81,7 +81,7 @@ func TestCatalogue(t *testing.T) {
 		{"differ", "", "", ""}, {"differ", "pt_BR", "marketing", "pt_BR"},
 		{"mostly", "fr", "utility", ""}, {"mostly", "pt_BR", "marketing", "pt_BR"}, {"absent", "", "", ""},
 	} {
-		if category, language := c.Lookup(row[0], row[1]); category != row[2] || language != row[3] {
+		if category, language := c.lookup(row[0], row[1]); category != row[2] || language != row[3] {
 			t.Errorf("%q: got %q, %q", row, category, language)
 		}
 	}
@@ -98,14 +98,14 @@ func TestSegmentsAgreeWithAMap(t *testing.T) {
 		}
 		segments, overlapping := builder.Build(), 0
 		for person, names := range model {
-			if got := segments.Lookup(person); got != slices.Min(names) {
+			if got := segments.lookup(person); got != slices.Min(names) {
 				t.Fatalf("%d is in %q, listed in %q", person, got, names)
 			}
 			if slices.Min(names) != slices.Max(names) {
 				overlapping++
 			}
 		}
-		if stranger := people.Draw(t, "stranger"); model[stranger] == nil && segments.Lookup(stranger) != "" {
+		if stranger := people.Draw(t, "stranger"); model[stranger] == nil && segments.lookup(stranger) != "" {
 			t.Fatalf("%d was found", stranger)
 		}
 		if segments.Len() != len(model) || segments.Overlapping() != overlapping {

@@ -25,8 +25,8 @@ type Segments struct {
 	overlapping int
 }
 
-// Lookup returns the segment of a person, as phone.Person numbers them, or "".
-func (s *Segments) Lookup(person uint64) string {
+// lookup returns the segment of a person, as phone.Person numbers them, or "".
+func (s *Segments) lookup(person uint64) string {
 	if s == nil || person == 0 {
 		return ""
 	}

@@ -90,7 +90,7 @@ func (w *world) Commit(_ context.Context, receipts []pipeline.Receipt) error {
 	w.Lock()
 	defer w.Unlock()
 	w.onCommit(receipts)
-	applied, err := w.fail(ingest.StepCommit)
+	applied, err := w.fail("commit")
 	if applied {
 		w.committed = append(w.committed, receipts...)
 	}
@@ -100,7 +100,7 @@ func (w *world) Commit(_ context.Context, receipts []pipeline.Receipt) error {
 func (w *world) Insert(_ context.Context, batch *pipeline.Batch) error {
 	w.Lock()
 	defer w.Unlock()
-	applied, err := w.fail(ingest.StepInsert)
+	applied, err := w.fail("insert")
 	if applied {
 		w.facts, w.rejects = slices.Concat(w.facts, batch.Facts), slices.Concat(w.rejects, batch.Rejects)
 		w.receipts = append(w.receipts, batch.Receipts...)
@@ -126,7 +126,7 @@ func (l *factList) Insert(ctx context.Context) error {
 func (w *world) FrozenBefore(context.Context) (time.Time, error) {
 	w.Lock()
 	defer w.Unlock()
-	_, err := w.fail(ingest.StepHorizon)
+	_, err := w.fail("horizon")
 	return w.horizon, err
 }
 

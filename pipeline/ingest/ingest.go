@@ -74,12 +74,12 @@ type Facts interface {
 // Step names something that ingest retries until it works.
 type Step string
 
-// The steps.
+// The steps. Their words are the values of a metric's label.
 const (
 	StepPoll    Step = "poll"
-	StepHorizon Step = "horizon"
-	StepInsert  Step = "insert"
-	StepCommit  Step = "commit"
+	stepHorizon Step = "horizon"
+	stepInsert  Step = "insert"
+	stepCommit  Step = "commit"
 )
 
 // Observer is told what happens, from two goroutines.
@@ -149,10 +149,10 @@ func (l Loop) store(ctx context.Context, b *batch) error {
 		b.facts.Insert,
 		func(ctx context.Context) error { return l.Store.Insert(ctx, &pipeline.Batch{Receipts: b.Receipts}) },
 	} {
-		if err := l.retry(ctx, StepInsert, insert); err != nil {
+		if err := l.retry(ctx, stepInsert, insert); err != nil {
 			return err
 		}
 	}
 	l.Observer.Stored(&b.Batch, time.Since(started))
-	return l.retry(ctx, StepCommit, func(ctx context.Context) error { return l.Source.Commit(ctx, b.Receipts) })
+	return l.retry(ctx, stepCommit, func(ctx context.Context) error { return l.Source.Commit(ctx, b.Receipts) })
 }

@@ -106,7 +106,7 @@ func TestReceiptsAccountForEveryRecord(t *testing.T) {
 func TestAnOutageCommitsNothingAndBoundsWhatIsRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
-		w.fail = failing(ingest.StepInsert, errOutage)
+		w.fail = failing("insert", errOutage)
 		for i := range 1000 {
 			w.put("webhooks", 0, status(fmt.Sprint("m", i), "sent", time.Now()))
 		}
@@ -183,8 +183,8 @@ func TestStopping(t *testing.T) {
 		takes   time.Duration
 	}{
 		"stores the open batch":     {commits: 1, message: "<nil>"},
-		"gives up on an outage":     {step: ingest.StepInsert, err: errOutage, message: "nothing is lost", takes: 8 * time.Second},
-		"a wrong setting on insert": {step: ingest.StepInsert, err: wrong, message: "DSN"},
+		"gives up on an outage":     {step: "insert", err: errOutage, message: "nothing is lost", takes: 8 * time.Second},
+		"a wrong setting on insert": {step: "insert", err: wrong, message: "DSN"},
 		"a wrong setting on poll":   {step: ingest.StepPoll, err: wrong, message: "DSN"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -219,7 +219,7 @@ func TestTheHorizonIsReadAgainAfterAMinute(t *testing.T) {
 func TestABatchGrowsWhileTheStoreIsBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld()
-		w.fail = failing(ingest.StepInsert, errOutage)
+		w.fail = failing("insert", errOutage)
 		w.start(t, 1000)
 		for i := range 20 {
 			w.put("webhooks", 0, status(fmt.Sprint("m", i), "sent", time.Now()))

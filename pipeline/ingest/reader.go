@@ -107,7 +107,7 @@ func (r *reader) refreshHorizon(ctx context.Context) error {
 	if time.Since(r.horizonRead) < horizonMaxAge {
 		return nil
 	}
-	return r.retry(ctx, StepHorizon, func(ctx context.Context) error {
+	return r.retry(ctx, stepHorizon, func(ctx context.Context) error {
 		horizon, err := r.Store.FrozenBefore(ctx)
 		if err == nil {
 			r.horizon, r.horizonRead = horizon, time.Now()

@@ -11,8 +11,8 @@ import (
 
 // Why Parse may fail. None of them quotes the number.
 var (
-	ErrNotPhone  = errors.New("not a phone number")
 	ErrNoCountry = errors.New("the phone number has no country code")
+	errNotPhone  = errors.New("not a phone number")
 )
 
 // IsCountry reports whether Parse knows this ISO 3166-1 alpha-2 code.
@@ -27,13 +27,13 @@ func Parse(text, country string) (string, error) {
 	}
 	switch {
 	case len(digits) < minDigits || len(digits) > maxDigits+2:
-		return "", ErrNotPhone
+		return "", errNotPhone
 	case plus:
 		return international(digits)
 	case country != "":
 		return fromCountry(digits, country)
 	case len(digits) > maxDigits:
-		return "", ErrNotPhone
+		return "", errNotPhone
 	case len(digits) <= 11 && strings.HasPrefix(text, "("): // an area code
 		return "", ErrNoCountry
 	// Ten digits or fewer are far more often a national number than a whole one.
@@ -48,7 +48,7 @@ func Parse(text, country string) (string, error) {
 // international also drops a trunk zero, as in +44 (0)20.
 func international(digits string) (string, error) {
 	if digits[0] == '0' {
-		return "", ErrNotPhone
+		return "", errNotPhone
 	}
 	if plan, national := planOf(digits); plan != nil && plan.regions[0].GetNationalPrefix() == "0" {
 		if rest, ok := strings.CutPrefix(national, "0"); ok && plan.fits(rest) {
@@ -56,7 +56,7 @@ func international(digits string) (string, error) {
 		}
 	}
 	if !isInternational(digits) {
-		return "", ErrNotPhone
+		return "", errNotPhone
 	}
 	return digits, nil
 }
@@ -89,7 +89,7 @@ func fromCountry(digits, country string) (string, error) {
 			return whole, nil
 		}
 	}
-	return "", ErrNotPhone
+	return "", errNotPhone
 }
 
 func fits(digits string) bool {

@@ -66,15 +66,15 @@ func TestWordsBeforeSendingCountAsNothing(t *testing.T) {
 func TestProviderCodesFallInTheRightClass(t *testing.T) {
 	classOf := func(body string) pipeline.Class { return pipeline.Describe(only(t, decode(body).Facts).Code).Class }
 	for class, codes := range map[pipeline.Class][]int{
-		pipeline.ClassMarketingLimit: {63049}, pipeline.ClassOptOut: {63033, 63050}, pipeline.ClassClosedWindow: {63016},
-		pipeline.ClassRecipient: {63003, 63024, 63032}, pipeline.ClassRateLimit: {63018},
-		pipeline.ClassTemplate: {63027, 63028, 63041, 63042}, pipeline.ClassOther: {30008},
+		pipeline.ClassMarketingLimit: {63049}, "opt-out": {63033, 63050}, "closed window": {63016},
+		"recipient": {63003, 63024, 63032}, pipeline.ClassRateLimit: {63018},
+		pipeline.ClassTemplate: {63027, 63028, 63041, 63042}, "other": {30008},
 	} {
 		for _, code := range codes {
 			equal(t, classOf(twilioForm(fmt.Sprint("MessageStatus=failed&ErrorCode=", code))), class)
 		}
 	}
-	for code, class := range map[int]pipeline.Class{1003: pipeline.ClassAccount, 1012: pipeline.ClassOptOut, 4001: pipeline.ClassRateLimit} {
+	for code, class := range map[int]pipeline.Class{1003: pipeline.ClassAccount, 1012: "opt-out", 4001: pipeline.ClassRateLimit} {
 		equal(t, classOf(gupshupEvent("failed", fmt.Sprintf(`{"code":%d}`, code))), class)
 	}
 }

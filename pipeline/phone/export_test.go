@@ -1,0 +1,3 @@
+package phone
+
+var ErrNotPhone = errNotPhone
