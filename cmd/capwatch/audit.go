@@ -54,7 +54,7 @@ func (c auditCommand) Run(ctx context.Context, out console) error {
 		return err
 	}
 	if c.Format == "json" {
-		return result.WriteJSON(out.Stdout)
+		return printIndented(out.Stdout, result)
 	}
 	return result.WriteText(out.Stdout)
 }

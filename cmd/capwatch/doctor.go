@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 
@@ -37,9 +36,7 @@ func (c doctorCommand) Run(ctx context.Context, out console) error {
 	switch {
 	case err != nil:
 	case c.Format == "json":
-		encoder := json.NewEncoder(out.Stdout)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(report)
+		err = printIndented(out.Stdout, report)
 	default:
 		err = report.WriteText(out.Stdout)
 	}

@@ -117,7 +117,7 @@ func openStore(ctx context.Context, out console) (*store.Store, error) {
 
 func printReport(result *report.Report, format string, to io.Writer) error {
 	if format == "json" {
-		return result.WriteJSON(to)
+		return printIndented(to, result)
 	}
 	return result.WriteText(to)
 }

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -91,12 +90,4 @@ func (a *Audit) WriteText(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, page.String())
 	return err
-}
-
-// WriteJSON prints the audit for a program.
-func (a *Audit) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(a)
 }

@@ -3,8 +3,6 @@ package report
 
 import (
 	"context"
-	"encoding/json"
-	"io"
 	"slices"
 	"strconv"
 	"time"
@@ -96,14 +94,6 @@ func OfCampaign(ctx context.Context, db *store.Store, span aggregate.Span, campa
 		}
 	}
 	return r, nil
-}
-
-// WriteJSON prints the report for a program.
-func (r *Report) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
 }
 
 // find returns the counts of one row, or zeros.
