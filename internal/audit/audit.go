@@ -93,7 +93,7 @@ func examine(span aggregate.Span, uses []store.TemplateUse, history []pipeline.T
 		}
 	}
 
-	audit := &Audit{From: span.From.UTC(), To: span.To.UTC(), Checked: len(found), Findings: []Finding{}, Note: HintNote}
+	audit := &Audit{From: span.From.UTC(), To: span.To.UTC(), Checked: len(found), Findings: []Finding{}, Note: hintNote}
 	for _, f := range found {
 		text := strings.TrimSpace(strings.Join(f.texts, "\n"))
 		if text != "" {

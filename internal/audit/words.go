@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// HintNote goes with every list of hints.
-const HintNote = "The word check is only a hint. It knows some English, Spanish, Portuguese and Indonesian, " +
+// hintNote goes with every list of hints.
+const hintNote = "The word check is only a hint. It knows some English, Spanish, Portuguese and Indonesian, " +
 	"and cannot see what fills a placeholder. Meta alone decides a template's category."
 
 // Hint is some words of a template that read as marketing.

@@ -56,7 +56,7 @@ func conversion(t *Table, times *timeColumn, row Row) (c Conversion, err error) 
 	c.WholeDay, c.Channel, c.Count = hour+minute+second == 0, t.Keyword(row, Channel), 1
 	// JSON objects are taken to have every column, so there a missing count is no fault.
 	_, isObjects := t.rows.(*objectRows)
-	if text := t.Keyword(row, ConversionCount); text != "" || t.Has(ConversionCount) && !isObjects {
+	if text := t.Keyword(row, ConversionCount); text != "" || t.has(ConversionCount) && !isObjects {
 		text, _ = plainNumber(text) // a rounded number comes back empty
 		count, err := strconv.ParseUint(text, 10, 32)
 		if err != nil {

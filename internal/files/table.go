@@ -156,8 +156,8 @@ func (t *Table) overflows(row Row) bool {
 	return t.content.text != nil && len(row.Cells) > len(t.Header) && !isBlank(row.Cells[len(t.Header):])
 }
 
-// Has reports whether the table has a column.
-func (t *Table) Has(column Column) bool { return t.at[column] >= 0 }
+// has reports whether the table has a column.
+func (t *Table) has(column Column) bool { return t.at[column] >= 0 }
 
 // Text returns a cell without stray spaces, or "" if there is none.
 func (t *Table) Text(row Row, column Column) string {

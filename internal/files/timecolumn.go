@@ -22,10 +22,10 @@ type timeColumn struct {
 
 func newTimeColumn(t *Table, column Column) *timeColumn {
 	c := &timeColumn{table: t, column: column, order: t.content.options.order, zone: t.content.options.zone}
-	if !t.Has(column) {
+	if !t.has(column) {
 		c.column = Date
 	}
-	if t.Has(c.column) {
+	if t.has(c.column) {
 		if _, note := splitNote(t.Header[t.at[c.column]]); isZone(note, c.zone) {
 			c.zoneNote = note
 		}

@@ -38,11 +38,8 @@ type Target struct {
 	Format int    `json:"format"`
 }
 
-// The plugin's formats.
-const (
-	FormatSeries = 0
-	FormatTable  = 1
-)
+// FormatTable is the plugin's format for a table. Zero is a time series.
+const FormatTable = 1
 
 // Variable is a picker at the top of a dashboard.
 type Variable struct {
