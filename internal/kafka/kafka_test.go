@@ -218,7 +218,8 @@ func TestARefusedWriteOrCommitIsReported(t *testing.T) {
 	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce, kmsg.OffsetCommit}, Err: kerr.TopicAuthorizationFailed, Count: -1})
 	must(t, producer.Webhook(t.Context(), []byte("{}"), time.Time{}))
 	for action, err := range map[string]error{"flush": producer.Flush(t.Context()), "write": producer.WebhookSync(t.Context(), []byte("{}"))} {
-		if !errors.Is(err, kerr.TopicAuthorizationFailed) {
+		wrong, ok := errors.AsType[*pipeline.SettingError](err)
+		if !ok || wrong.Name != "CAPWATCH_KAFKA_WEBHOOKS_TOPIC" || !strings.Contains(wrong.Problem, config.WebhooksTopic) || !strings.Contains(wrong.Fix, "WRITE") {
 			t.Errorf("%s: %v", action, err)
 		}
 	}

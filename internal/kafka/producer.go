@@ -2,11 +2,15 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"capwatch/pipeline"
 )
 
 const (
@@ -93,7 +97,7 @@ func (p *Producer) await(ctx context.Context, records ...*kgo.Record) error {
 	detached := context.WithoutCancel(ctx)
 	results := make(chan error, len(records))
 	for _, record := range records {
-		p.client.TryProduce(detached, record, func(r *kgo.Record, err error) { results <- writeError(r, err) })
+		p.client.TryProduce(detached, record, func(r *kgo.Record, err error) { results <- p.writeError(r, err) })
 	}
 	for range records {
 		select {
@@ -116,7 +120,7 @@ func (p *Producer) Close() { p.client.Close() }
 
 func (p *Producer) noteFailure(record *kgo.Record, err error) {
 	if err != nil {
-		failure := writeError(record, err)
+		failure := p.writeError(record, err)
 		p.failure.CompareAndSwap(nil, &failure)
 	}
 }
@@ -128,9 +132,15 @@ func (p *Producer) firstFailure() error {
 	return nil
 }
 
-func writeError(record *kgo.Record, err error) error {
+// writeError tells a wrong setting from an outage.
+func (p *Producer) writeError(record *kgo.Record, err error) error {
 	if err == nil {
 		return nil
+	}
+	for _, topic := range p.config.topics() {
+		if topic.name == record.Topic && errors.Is(err, kerr.TopicAuthorizationFailed) {
+			return &pipeline.SettingError{Name: topic.setting, Problem: "Kafka refuses this client's writes to " + topic.name, Fix: "grant it WRITE on the topic"}
+		}
 	}
 	return fmt.Errorf("write to topic %s: %w", record.Topic, err)
 }
