@@ -1,5 +1,7 @@
 package pipeline
 
+import "errors"
+
 // SettingError is a fault that waiting cannot cure. A service stops on one;
 // any other error from Kafka or ClickHouse is an outage, and is retried.
 type SettingError struct {
@@ -9,3 +11,9 @@ type SettingError struct {
 }
 
 func (e *SettingError) Error() string { return e.Name + ": " + e.Problem + "; " + e.Fix }
+
+// IsSettingError reports whether err is, or wraps, a *SettingError.
+func IsSettingError(err error) bool {
+	_, wrong := errors.AsType[*SettingError](err)
+	return wrong
+}

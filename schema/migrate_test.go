@@ -1,7 +1,6 @@
 package schema_test
 
 import (
-	"errors"
 	"io/fs"
 	"log/slog"
 	"net/url"
@@ -63,7 +62,7 @@ func TestWrongSettingsAreNotOutages(t *testing.T) {
 		"upgrade capwatch": dsn, "refused the user or password": wrongPassword.String(), "write it as": "clickhouse://a:s3cret@%zz", "not set": "",
 	} {
 		err := tryOpen(t, dsn)
-		if _, ok := errors.AsType[*pipeline.SettingError](err); !ok || !strings.Contains(err.Error(), fix) || strings.Contains(err.Error(), "s3cret") {
+		if !pipeline.IsSettingError(err) || !strings.Contains(err.Error(), fix) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("want a setting error that says %q, got %v", fix, err)
 		}
 	}

@@ -92,7 +92,7 @@ func (c eraseCommand) Run(ctx context.Context, out console) error {
 			return err
 		}
 		erasure, err := db.Erase(ctx, contacts, config.Policy.EraseKeys, c.DryRun)
-		if _, wrong := errors.AsType[*pipeline.SettingError](err); wrong || err != nil && c.DryRun {
+		if pipeline.IsSettingError(err) || err != nil && c.DryRun {
 			return err
 		} else if err != nil {
 			// Not wrapped, or an interruption would be reported as one word.

@@ -40,7 +40,7 @@ func (p *Producer) SendsSync(ctx context.Context, sends [][]byte) error {
 }
 
 func split(body []byte) ([][]byte, error) {
-	parts, err := webhook.Split(body, MaxValueBytes)
+	parts, err := webhook.Split(body, maxValueBytes)
 	if err != nil {
 		return nil, &TooLargeError{Bytes: len(body)}
 	}

@@ -223,7 +223,7 @@ func TestARefusedWriteOrCommitIsReported(t *testing.T) {
 			t.Errorf("%s: %v", action, err)
 		}
 	}
-	if _, wrong := errors.AsType[*pipeline.SettingError](consumer.Commit(t.Context(), receipts)); !wrong {
+	if !pipeline.IsSettingError(consumer.Commit(t.Context(), receipts)) {
 		t.Error("the refused commit is not a wrong setting")
 	}
 }

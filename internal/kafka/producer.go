@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// MaxValueBytes is the largest value that fits, with its framing, in
+	// maxValueBytes is the largest value that fits, with its framing, in
 	// Kafka's default limit of about 1 MB a record.
-	MaxValueBytes = 998_000
+	maxValueBytes = 998_000
 
 	maxBufferedBytes = 64 << 20
 	deliveryTimeout  = time.Minute
@@ -27,7 +27,7 @@ const (
 type TooLargeError struct{ Bytes int }
 
 func (e *TooLargeError) Error() string {
-	return fmt.Sprintf("%d bytes do not fit in a Kafka record of %d and cannot be split", e.Bytes, MaxValueBytes)
+	return fmt.Sprintf("%d bytes do not fit in a Kafka record of %d and cannot be split", e.Bytes, maxValueBytes)
 }
 
 // Producer writes records, acknowledged by all in-sync replicas. It is safe for
@@ -63,7 +63,7 @@ func NewProducer(ctx context.Context, config Config) (*Producer, error) {
 // Produce queues a record, and blocks while the queue is full. Once any queued
 // record has failed, it returns that failure.
 func (p *Producer) Produce(ctx context.Context, topic string, key, value []byte, at time.Time) error {
-	if len(value) > MaxValueBytes {
+	if len(value) > maxValueBytes {
 		return &TooLargeError{Bytes: len(value)}
 	}
 	if err := p.firstFailure(); err != nil {
@@ -89,7 +89,7 @@ func (p *Producer) ProduceSync(ctx context.Context, topic string, key, value []b
 
 func (p *Producer) await(ctx context.Context, records ...*kgo.Record) error {
 	for _, record := range records {
-		if len(record.Value) > MaxValueBytes {
+		if len(record.Value) > maxValueBytes {
 			return &TooLargeError{Bytes: len(record.Value)}
 		}
 	}

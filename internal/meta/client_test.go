@@ -117,7 +117,7 @@ func TestWrongSettings(t *testing.T) {
 		"not a number":        {URL: local, Token: token, Accounts: []string{token}},
 	} {
 		_, err := NewClient(config, slog.Default())
-		if _, ok := errors.AsType[*pipeline.SettingError](err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {
+		if !pipeline.IsSettingError(err) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -77,7 +76,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"mutes:\n\t- account: a\n":                   "line 2",
 	} {
 		_, err := load(t, text)
-		if _, ok := errors.AsType[*pipeline.SettingError](err); !ok || !strings.Contains(err.Error(), "rules.yaml: "+want) {
+		if !pipeline.IsSettingError(err) || !strings.Contains(err.Error(), "rules.yaml: "+want) {
 			t.Errorf("%q gives %v, want %s", text, err, want)
 		}
 	}
@@ -85,7 +84,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 
 func TestMissingFile(t *testing.T) {
 	_, err := Load(filepath.Join(t.TempDir(), "absent.yaml"))
-	if _, ok := errors.AsType[*pipeline.SettingError](err); !ok || !strings.Contains(err.Error(), "absent.yaml: the rules file cannot be read") {
+	if !pipeline.IsSettingError(err) || !strings.Contains(err.Error(), "absent.yaml: the rules file cannot be read") {
 		t.Fatalf("error is %v", err)
 	}
 }

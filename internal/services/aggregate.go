@@ -2,7 +2,6 @@ package services
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -93,7 +92,7 @@ func (a *aggregation) run(ctx context.Context, policy aggregate.Policy) error {
 	// Alerts must flow before the database does: its absence is one.
 	aggregator, err := a.resume(ctx, policy)
 	for err != nil {
-		if _, wrong := errors.AsType[*pipeline.SettingError](err); wrong || ctx.Err() != nil {
+		if pipeline.IsSettingError(err) || ctx.Err() != nil {
 			return err
 		}
 		a.health.report(ctx, "start", err)

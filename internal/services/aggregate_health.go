@@ -78,7 +78,7 @@ func (h *aggregateHealth) report(ctx context.Context, step string, err error) {
 		h.failures.WithLabelValues(step).Inc()
 	}
 	h.problems[step] = err
-	h.ready.Set("aggregate", errors.Join(slices.Collect(maps.Values(h.problems))...))
+	h.ready.set("aggregate", errors.Join(slices.Collect(maps.Values(h.problems))...))
 }
 
 func (h *aggregateHealth) count(open, owed int) {

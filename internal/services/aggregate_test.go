@@ -2,7 +2,6 @@ package services_test
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net/url"
 	"testing"
@@ -37,7 +36,7 @@ func TestAggregateStopsIfItMayNotWrite(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	err = services.Aggregate(ctx, config, prometheus.NewRegistry(), new(services.Readiness), log)
-	if _, wrong := errors.AsType[*pipeline.SettingError](err); !wrong {
+	if !pipeline.IsSettingError(err) {
 		t.Errorf("got %v, want a wrong setting", err)
 	}
 }

@@ -28,7 +28,7 @@ func API(ctx context.Context, config APIConfig, db *store.Store, optional bool, 
 	switch {
 	case err != nil && optional && config.API.Addr == api.DefaultAddr:
 		log.Warn("the read API stays off, as its default port is taken; set CAPWATCH_API_ADDR to a free one", "error", err)
-		ready.Set("api", nil)
+		ready.set("api", nil)
 		<-ctx.Done()
 		return nil
 	case err != nil:
@@ -36,7 +36,7 @@ func API(ctx context.Context, config APIConfig, db *store.Store, optional bool, 
 	}
 	server := &api.Server{Config: config.API, DB: db, Advisor: audience.New(db, config.Policy), DefaultCountry: config.Files.DefaultCountry, Log: log}
 	log.Info("serving the read API", "url", "http://"+listener.Addr().String())
-	ready.Set("api", nil)
+	ready.set("api", nil)
 	return server.Serve(ctx, listener)
 }
 

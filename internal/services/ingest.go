@@ -62,7 +62,7 @@ func Ingest(ctx context.Context, config IngestConfig, registry prometheus.Regist
 	// A partition that has been emptied gives nothing to commit.
 	background.Go(func() { observer.outages.probe(ctx, "losses", source.recordLosses) })
 
-	ready.Set("ingest", nil)
+	ready.set("ingest", nil)
 	log.Info("ingesting", "webhooks", config.Kafka.WebhooksTopic, "sends", config.Kafka.SendsTopic, "group", config.Kafka.Group)
 	return ingest.Loop{
 		Config:     config.Ingest,

@@ -29,7 +29,7 @@ func newOutages(service string, ready *Readiness, log *slog.Logger) *outages {
 
 // report takes the result of each attempt at a step.
 func (o *outages) report(step string, err error) {
-	o.ready.Set(o.service+" "+step, err)
+	o.ready.set(o.service+" "+step, err)
 	if err != nil {
 		o.warn(step, err)
 		return

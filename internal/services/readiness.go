@@ -22,12 +22,12 @@ type Readiness struct {
 // Expect holds readiness back until each of these services reports.
 func (r *Readiness) Expect(services ...string) {
 	for _, service := range services {
-		r.Set(service, errStarting)
+		r.set(service, errStarting)
 	}
 }
 
-// Set records a service's present problem, or nil when it is working.
-func (r *Readiness) Set(service string, problem error) {
+// set records a service's present problem, or nil when it is working.
+func (r *Readiness) set(service string, problem error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.problems == nil {

@@ -55,7 +55,7 @@ func Receive(ctx context.Context, config ReceiveConfig, registry prometheus.Regi
 		return &pipeline.SettingError{Name: "CAPWATCH_RECEIVE_ADDR", Problem: err.Error(), Fix: "give a free host:port, such as 127.0.0.1:8080"}
 	case err != nil:
 		log.Warn("the receiver has no secret and no free address, and stays off", "error", err)
-		ready.Set("receive", nil)
+		ready.set("receive", nil)
 		<-ctx.Done()
 		return nil
 	}
@@ -67,7 +67,7 @@ func Receive(ctx context.Context, config ReceiveConfig, registry prometheus.Regi
 	background.Go(func() { newOutages("receive", ready, log).probe(ctx, "kafka", producer.Ping) })
 
 	receiver := receive.New(config.Receive, config.Webhook, producer, registry, log)
-	ready.Set("receive", nil)
+	ready.set("receive", nil)
 	log.Info("receiving", "webhook", "http://"+listener.Addr().String()+"/webhook")
 	return receiver.Serve(ctx, listener)
 }

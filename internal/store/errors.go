@@ -45,8 +45,8 @@ func explain(err error, options *clickhouse.Options) error {
 	if network, ok := errors.AsType[*net.OpError](err); ok {
 		return fmt.Errorf("cannot reach ClickHouse at %s (%w); start it, or correct %s", address, network.Err, dsnSetting)
 	}
-	switch _, wrong := errors.AsType[*pipeline.SettingError](err); {
-	case wrong || errors.Is(err, context.Canceled):
+	switch {
+	case pipeline.IsSettingError(err) || errors.Is(err, context.Canceled):
 		return err
 	case hasCode(err, codeAuthenticationFailed, codeRequiredPassword):
 		return &pipeline.SettingError{Name: dsnSetting, Problem: "ClickHouse at " + address + " refused the user or password", Fix: "correct them"}

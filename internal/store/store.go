@@ -3,7 +3,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -75,7 +74,7 @@ func (s *Store) Prepare(ctx context.Context, log *slog.Logger) error {
 func Await(ctx context.Context, config Config, log *slog.Logger) (*Store, error) {
 	for wait := time.Second; ; wait = min(2*wait, 10*time.Second) {
 		s, err := Open(ctx, config, log)
-		if _, wrong := errors.AsType[*pipeline.SettingError](err); err == nil || wrong || ctx.Err() != nil {
+		if err == nil || pipeline.IsSettingError(err) || ctx.Err() != nil {
 			return s, err
 		}
 		log.Warn("waiting for ClickHouse", "error", err)

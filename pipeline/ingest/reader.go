@@ -31,7 +31,7 @@ func (r *reader) run(ctx context.Context, empty <-chan *batch, filled chan<- *ba
 		select {
 		case <-ctx.Done():
 		case b := <-empty:
-			if err := r.fill(ctx, b, func() bool { return len(empty) == 0 }); isWrongSetting(err) {
+			if err := r.fill(ctx, b, func() bool { return len(empty) == 0 }); pipeline.IsSettingError(err) {
 				return err
 			}
 			if len(b.Receipts) > 0 {
@@ -90,7 +90,7 @@ func (r *reader) await(ctx context.Context) error {
 			return err
 		}
 		var err error
-		if r.unread, err = r.Source.Poll(ctx); isWrongSetting(err) {
+		if r.unread, err = r.Source.Poll(ctx); pipeline.IsSettingError(err) {
 			return err
 		}
 		if err != nil || len(r.unread) > 0 {

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"capwatch/pipeline"
@@ -24,7 +23,7 @@ func (l Loop) retry(ctx context.Context, step Step, attempt func(context.Context
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if isWrongSetting(err) {
+		if pipeline.IsSettingError(err) {
 			return err
 		}
 		l.Observer.Tried(step, err)
@@ -35,11 +34,6 @@ func (l Loop) retry(ctx context.Context, step Step, attempt func(context.Context
 			return ctx.Err()
 		}
 	}
-}
-
-func isWrongSetting(err error) bool {
-	_, wrong := errors.AsType[*pipeline.SettingError](err)
-	return wrong
 }
 
 func sleep(ctx context.Context, pause time.Duration) {
