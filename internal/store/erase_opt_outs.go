@@ -2,45 +2,15 @@ package store
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
-	"hash"
 	"maps"
 	"slices"
-	"time"
 
 	"capwatch/pipeline"
-	"capwatch/pipeline/suppress"
 )
 
 // SourceErased is the source of a stop that was kept when its person was erased.
 const SourceErased = "erased"
-
-// keyedHash is a phone or a user id, hashed under one key.
-type keyedHash struct{ keyID, hash uint64 }
-
-// hasher serves one goroutine.
-type hasher struct {
-	keyID  uint64
-	mac    hash.Hash
-	buffer [sha256.Size]byte
-}
-
-func newHasher(secret string) *hasher {
-	h := &hasher{mac: hmac.New(sha256.New, []byte(secret))}
-	h.keyID = h.of(0).hash // no person is 0
-	return h
-}
-
-// of hashes a number as phone.Person makes it. The result is stored: it must never change.
-func (h *hasher) of(number uint64) keyedHash {
-	h.mac.Reset()
-	h.mac.Write(binary.BigEndian.AppendUint64(h.buffer[:0], number))
-	return keyedHash{h.keyID, binary.BigEndian.Uint64(h.mac.Sum(h.buffer[:0]))}
-}
 
 type erasedStop struct {
 	time    uint32
@@ -109,14 +79,6 @@ func (s *Store) readErased(ctx context.Context, given []string) (*erasedOptOuts,
 			Fix:     "add the key that `capwatch erase` ran with, after a comma; if it is lost, see docs/privacy.md"}
 	}
 	return e, nil
-}
-
-func (s *Store) storedEraseKeys(ctx context.Context) (secrets []string, err error) {
-	err = s.each(ctx, "SELECT secret FROM erase_keys ORDER BY secret", nil, func(scan scanner) error {
-		secrets = append(secrets, "")
-		return scan(&secrets[len(secrets)-1])
-	})
-	return secrets, err
 }
 
 // finder returns a function, for one goroutine, that lists the erasures that hold any of some numbers.
@@ -210,90 +172,4 @@ func (p *People) join(ctx context.Context, person *Person, numbers []uint64) err
 	_, err = p.loadStored(ctx, alone)
 	*person = alone[0]
 	return err
-}
-
-// standingStops returns the stops that hold for a person now.
-func standingStops(person *Person) (stops []erasedStop) {
-	var history History
-	person.History(Knowledge{}, &history)
-	for _, stop := range suppress.StandingStops(history.PreferenceEvents(nil)) {
-		stops = append(stops, erasedStop{unixSeconds(stop.Time), stop.Account})
-	}
-	return stops
-}
-
-// keepOptOuts makes erased_opt_outs hold the standing stops of these persons, and
-// nothing else of them. New rows come first, so that a crash loses no stop.
-func (p *People) keepOptOuts(ctx context.Context, persons []Person) error {
-	var current *hasher
-	var fresh [][]any
-	var outdated []uint64
-	find := p.erased.finder()
-	for i := range persons {
-		earlier, stops := find(persons[i].Numbers...), standingStops(&persons[i])
-		if len(stops) > 0 && current == nil {
-			secret, err := p.currentEraseKey(ctx)
-			if err != nil {
-				return err
-			}
-			current = newHasher(secret)
-		}
-		rows := p.erased.rowsFor(persons[i].Numbers, earlier, stops, current)
-		if len(earlier) == 1 && len(rows) == len(p.erased.rows[earlier[0]]) &&
-			!slices.ContainsFunc(rows, func(row erasedRow) bool { return !slices.Contains(p.erased.rows[earlier[0]], row) }) {
-			continue
-		}
-		var random [8]byte
-		_, _ = rand.Read(random[:]) // it cannot fail
-		for _, row := range rows {
-			fresh = append(fresh, []any{binary.BigEndian.Uint64(random[:]), row.keyID, row.hash, time.Unix(int64(row.time), 0), row.account})
-		}
-		outdated = append(outdated, earlier...)
-	}
-	if err := p.store.write(ctx, "erased_opt_outs (erasure, key_id, hash, time, account)", fresh); err != nil {
-		return err
-	}
-	return p.store.deleteAmong(ctx, "erased_opt_outs", "erasure", outdated)
-}
-
-// rowsFor puts each stop under the hash of each number, and under those hashes of
-// earlier erasures whose numbers are no longer known.
-func (e *erasedOptOuts) rowsFor(numbers, earlier []uint64, stops []erasedStop, current *hasher) (rows []erasedRow) {
-	if len(stops) == 0 {
-		return nil
-	}
-	hashes := map[keyedHash]bool{}
-	for _, erasure := range earlier {
-		for _, row := range e.rows[erasure] {
-			hashes[row.keyedHash] = true
-		}
-	}
-	for _, number := range numbers {
-		for _, secret := range e.secrets {
-			delete(hashes, newHasher(secret).of(number))
-		}
-		hashes[current.of(number)] = true
-	}
-	for hash := range hashes {
-		for _, stop := range stops {
-			rows = append(rows, erasedRow{hash, stop})
-		}
-	}
-	return rows
-}
-
-// currentEraseKey is the first key given, or else the database's own, made on first use.
-func (p *People) currentEraseKey(ctx context.Context) (string, error) {
-	if len(p.eraseKeys) > 0 {
-		return p.eraseKeys[0], nil
-	}
-	stored, err := p.store.storedEraseKeys(ctx)
-	if err == nil && len(stored) == 0 {
-		stored = []string{rand.Text() + rand.Text()}
-		err = p.store.write(ctx, "erase_keys (secret)", [][]any{{stored[0]}})
-	}
-	if err != nil {
-		return "", err
-	}
-	return stored[0], nil
 }
