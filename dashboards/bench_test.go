@@ -61,7 +61,7 @@ func BenchmarkDashboards(b *testing.B) {
 // templates, 4 segments and 12 countries. Traffic this even and this mixed
 // gives more cells than the same messages sent in bursts.
 func fillMonth(b *testing.B, stack *grafanatest.Stack, end time.Time) {
-	db := connect(b, stack.AdminDSN)
+	db := testenv.OpenDB(b, stack.AdminDSN)
 	const (
 		labels   = "account, number, template, category, campaign, segment, journey, country, error_code"
 		measures = "attempted, delivered, read, failed, awaiting, with_send, retries, billed_marketing, billed_utility, billed_authentication"

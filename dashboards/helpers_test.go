@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"capwatch/internal/grafana"
 	"capwatch/internal/grafana/grafanatest"
 	"capwatch/internal/testenv"
@@ -31,17 +29,6 @@ func generated(t testing.TB) grafana.Provisioning {
 		t.Fatal(err)
 	}
 	return provisioning
-}
-
-func connect(t testing.TB, dsn string) *sql.DB {
-	t.Helper()
-	options, err := clickhouse.ParseDSN(dsn)
-	if err != nil {
-		t.Fatal(err)
-	}
-	db := clickhouse.OpenDB(options)
-	t.Cleanup(func() { _ = db.Close() })
-	return db
 }
 
 func execute(t testing.TB, db *sql.DB, statement string) {

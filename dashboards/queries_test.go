@@ -10,6 +10,7 @@ import (
 
 	"capwatch/internal/grafana"
 	"capwatch/internal/sim"
+	"capwatch/internal/testenv"
 	"capwatch/pipeline"
 )
 
@@ -141,7 +142,7 @@ func (s *shop) seriesMatchTheTruth(t *testing.T) {
 }
 
 func (s *shop) grafanaReadsNothingPersonalAndWritesNothing(t *testing.T) {
-	reader := connect(t, s.ReaderDSN)
+	reader := testenv.OpenDB(t, s.ReaderDSN)
 	execute(t, reader, "SELECT reason FROM capwatch.rejects")
 	for _, statement := range []string{
 		"SELECT phone FROM capwatch.facts", "SELECT count() FROM capwatch.facts", "SELECT * FROM capwatch.messages",
@@ -159,7 +160,7 @@ func (s *shop) grafanaReadsNothingPersonalAndWritesNothing(t *testing.T) {
 }
 
 func (s *shop) aRenamedColumnIsNoticed(t *testing.T) {
-	execute(t, connect(t, s.AdminDSN), "ALTER TABLE capwatch.baselines RENAME COLUMN tolerated TO allowed")
+	execute(t, testenv.OpenDB(t, s.AdminDSN), "ALTER TABLE capwatch.baselines RENAME COLUMN tolerated TO allowed")
 	broken := 0
 	for _, dashboard := range s.Dashboards {
 		for _, query := range dashboard.Queries() {

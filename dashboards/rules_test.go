@@ -198,7 +198,7 @@ func (s *shop) eachRuleMirrorsItsAlerts(t *testing.T) {
 
 func (s *shop) aDeadAggregatorFires(t *testing.T) {
 	beat := s.end.Add(-2 * day)
-	execute(t, connect(t, s.AdminDSN), fmt.Sprintf("INSERT INTO capwatch.heartbeats (time, instance) VALUES (%d, 'test')", beat.Unix()))
+	execute(t, testenv.OpenDB(t, s.AdminDSN), fmt.Sprintf("INSERT INTO capwatch.heartbeats (time, instance) VALUES (%d, 'test')", beat.Unix()))
 	for after, want := range map[time.Duration]bool{-time.Minute: true, 30 * time.Second: false, 3 * time.Minute: true, day: true} {
 		same(t, fmt.Sprintf("firing %s after the only heartbeat", after), len(s.firing(t, beat.Add(after))[aggregateDown]) == 1, want)
 	}

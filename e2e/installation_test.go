@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"capwatch/internal/ddl"
 	"capwatch/internal/kafka"
 	"capwatch/internal/testenv"
@@ -73,12 +71,7 @@ func (in *installation) ask(t *testing.T, query string) (answer string) {
 }
 
 func openSQL(t *testing.T, dsn string) *sql.DB {
-	options, err := clickhouse.ParseDSN(dsn)
-	if err != nil {
-		t.Fatal(err)
-	}
-	db := clickhouse.OpenDB(options)
+	db := testenv.OpenDB(t, dsn)
 	db.SetMaxOpenConns(1)
-	t.Cleanup(func() { _ = db.Close() })
 	return db
 }

@@ -41,7 +41,7 @@ func TestGrafanasUserCanReadNoRecipient(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(stack.Close)
-	admin, grafana := sqlOn(t, stack.AdminDSN), sqlOn(t, stack.ReaderDSN+"capwatch")
+	admin, grafana := testenv.Connect(t, stack.AdminDSN), testenv.Connect(t, stack.ReaderDSN+"capwatch")
 	list := func(query string) []string {
 		lines, err := linesOf(t.Context(), admin, query)
 		if err != nil {

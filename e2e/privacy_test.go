@@ -16,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -60,20 +59,6 @@ func canaryWebhooks() []string {
 		status(`watched_sale`, strings.Repeat("PHONE", 100)), status(`"PHONE"`, `PHONE"`),
 		status("", "")[:300], `{"PHONE":WAMID}`, "PHONE", `"WAMID"`, strings.Repeat(`{"PHONE":`, 100), "MessageSid=WAMID&To=whatsapp%3A%2BPHONE",
 	}
-}
-
-func sqlOn(t *testing.T, dsn string) driver.Conn {
-	t.Helper()
-	options, err := clickhouse.ParseDSN(dsn)
-	if err != nil {
-		t.Fatal(err)
-	}
-	conn, err := clickhouse.Open(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn
 }
 
 func execute(t *testing.T, conn driver.Conn, statements ...string) {
@@ -199,7 +184,7 @@ func TestNoPhoneOrMessageIDReachesLogsMetricsOrAlerts(t *testing.T) {
 	look()
 
 	// An outage in which ClickHouse's errors quote a row, first to readers and then to ingest.
-	sql := sqlOn(t, dsn)
+	sql := testenv.Connect(t, dsn)
 	execute(t, sql, `CREATE OR REPLACE VIEW template_categories AS
 		SELECT '' AS account, toString(toUInt8(id)) AS template, '' AS language, time AS since, '' AS category, true AS firm FROM facts`)
 	if err := sql.Exec(t.Context(), "SELECT max(template) FROM template_categories"); err == nil || !canary.MatchString(err.Error()) {

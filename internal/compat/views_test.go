@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"capwatch/internal/store"
 	"capwatch/internal/testenv"
 )
@@ -22,15 +20,7 @@ func TestReleasedViews(t *testing.T) {
 		t.Fatal(err)
 	}
 	migrated.Close()
-	options, err := clickhouse.ParseDSN(dsn)
-	if err != nil {
-		t.Fatal(err)
-	}
-	conn, err := clickhouse.Open(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
+	conn := testenv.Connect(t, dsn)
 
 	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "sql.md"))
 	if err != nil {

@@ -14,8 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"capwatch/dashboards"
 	"capwatch/internal/doctor"
 	"capwatch/internal/grafana/grafanatest"
@@ -49,13 +47,7 @@ func (s site) grafana(t *testing.T, files map[string][]byte, dsn string) string 
 
 func (s site) execute(t *testing.T, statement string) {
 	t.Helper()
-	options, err := clickhouse.ParseDSN(s.AdminDSN)
-	if err != nil {
-		t.Fatal(err)
-	}
-	db := clickhouse.OpenDB(options)
-	defer db.Close()
-	if _, err := db.ExecContext(t.Context(), statement); err != nil {
+	if _, err := testenv.OpenDB(t, s.AdminDSN).ExecContext(t.Context(), statement); err != nil {
 		t.Fatal(err)
 	}
 }

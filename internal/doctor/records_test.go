@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/prometheus/client_golang/prometheus"
@@ -250,9 +249,7 @@ func BenchmarkRecords(b *testing.B) {
 		b.Fatal(err)
 	}
 	defer db.Close()
-	options, _ := clickhouse.ParseDSN(dsn)
-	conn := clickhouse.OpenDB(options)
-	defer conn.Close()
+	conn := testenv.OpenDB(b, dsn)
 	now := time.Now().Unix()
 	for _, statement := range []string{
 		`INSERT INTO receipts (time, topic, kafka_partition, first_offset, last_offset, records, statuses, touched)

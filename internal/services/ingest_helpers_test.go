@@ -5,8 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"capwatch/internal/kafka"
 	"capwatch/internal/sim"
 	"capwatch/internal/store"
@@ -81,24 +79,10 @@ func openStore(t testing.TB, dsn string) {
 	database.Close()
 }
 
-func connect(t testing.TB, dsn string) clickhouse.Conn {
-	t.Helper()
-	options, err := clickhouse.ParseDSN(dsn)
-	if err != nil {
-		t.Fatal(err)
-	}
-	conn, err := clickhouse.Open(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn
-}
-
 func count(t testing.TB, dsn, query string) int {
 	t.Helper()
 	var n uint64
-	if err := connect(t, dsn).QueryRow(t.Context(), query).Scan(&n); err != nil {
+	if err := testenv.Connect(t, dsn).QueryRow(t.Context(), query).Scan(&n); err != nil {
 		t.Fatal(err)
 	}
 	return int(n)
