@@ -25,7 +25,7 @@ const keyInDatabase = "The hash's key is in the database, so whoever can read bo
 func remains(config kafka.Config, retention kafka.Retention) (notes []string) {
 	if retention.Embedded {
 		notes = append(notes, fmt.Sprintf("The embedded Kafka broker keeps records of %s and %s in DIR/kafka until ingest has read them and 8 MiB more have come to their partition. "+
-			"To be rid of them now, stop serve cleanly and delete that folder.", config.WebhooksTopic, config.SendsTopic))
+			"To be rid of them now, stop serve, and delete that folder if it says that the broker is drained.", config.WebhooksTopic, config.SendsTopic))
 	} else {
 		for _, topic := range []string{config.WebhooksTopic, config.SendsTopic} {
 			notes = append(notes, "Kafka topic "+topic+" keeps their records "+howLong(retention.Topics, topic)+".")
