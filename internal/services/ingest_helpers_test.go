@@ -1,13 +1,11 @@
 package services_test
 
 import (
-	"log/slog"
 	"testing"
 	"time"
 
 	"capwatch/internal/kafka"
 	"capwatch/internal/sim"
-	"capwatch/internal/store"
 	"capwatch/internal/testenv"
 )
 
@@ -68,15 +66,6 @@ func awaitDrained(t testing.TB, topics kafka.Config) {
 		lag, err := admin.Lag(t.Context())
 		return err == nil && lag.Webhooks+lag.Sends == 0
 	})
-}
-
-func openStore(t testing.TB, dsn string) {
-	t.Helper()
-	database, err := store.Open(t.Context(), store.Config{DSN: dsn}, slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
-	}
-	database.Close()
 }
 
 func count(t testing.TB, dsn, query string) int {
