@@ -36,17 +36,17 @@ type books struct {
 	sent   int
 }
 
-func newBooks(t *testing.T, dsn string) *books {
-	t.Parallel()
+func newBooks(t *testing.T, dsn string, more ...string) *books {
 	b := &books{t: t, site: site{Stack: &grafanatest.Stack{AdminDSN: dsn}}}
 	b.topics, _ = testenv.FakeKafka(t)
 	b.Env = map[string]string{"CAPWATCH_CLICKHOUSE_DSN": dsn, "CAPWATCH_INGEST_BATCH_ROWS": "10", "CAPWATCH_INGEST_FLUSH_INTERVAL": "50ms"}
-	for _, setting := range testenv.KafkaEnv(b.topics) {
+	for _, setting := range append(more, testenv.KafkaEnv(b.topics)...) {
 		name, value, _ := strings.Cut(setting, "=")
 		b.Env[name] = value
 	}
-	var err error
-	b.Store, err = store.Open(t.Context(), store.Config{DSN: dsn}, slog.New(slog.DiscardHandler))
+	config, err := settings.From[store.Config](b.Env)
+	b.must(err)
+	b.Store, err = store.Open(t.Context(), config, slog.New(slog.DiscardHandler))
 	b.must(err)
 	t.Cleanup(b.Store.Close)
 	b.must(b.Store.ApplyPolicy(t.Context(), settings.Defaults[aggregate.Policy]()))
@@ -140,6 +140,7 @@ func (b *books) expect(finding string, gaps ...doctor.Gap) doctor.Partition {
 }
 
 func TestRemovedRowsAreNoticedDespiteAReplay(t *testing.T) {
+	t.Parallel()
 	b := newBooks(t, testenv.ClickHouseHTTP(t))
 	b.produce(b.client, 20)
 	b.must(b.client.ProduceSync(t.Context(), kgo.StringRecord("{broken"), &kgo.Record{},
@@ -169,6 +170,7 @@ func TestRemovedRowsAreNoticedDespiteAReplay(t *testing.T) {
 }
 
 func TestAGroupMovedForwardIsNoticedUntilItIsMovedBack(t *testing.T) {
+	t.Parallel()
 	b := newBooks(t, testenv.ClickHouse(t))
 	b.produce(b.client, 10)
 	b.moveGroupTo(3)
@@ -187,6 +189,7 @@ func TestAGroupMovedForwardIsNoticedUntilItIsMovedBack(t *testing.T) {
 }
 
 func TestOffsetsLostToRetentionFailForADayAndThenWarn(t *testing.T) {
+	t.Parallel()
 	b := newBooks(t, testenv.ClickHouse(t))
 	b.produce(b.client, 5)
 	b.ingest()
@@ -203,6 +206,7 @@ func TestOffsetsLostToRetentionFailForADayAndThenWarn(t *testing.T) {
 }
 
 func TestTransactionsAndExpiryAreNoGap(t *testing.T) {
+	t.Parallel()
 	b := newBooks(t, testenv.ClickHouse(t))
 	transactional := b.newClient(kgo.TransactionalID("sender"))
 	for _, end := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit, kgo.TryAbort, kgo.TryCommit} {
@@ -228,6 +232,7 @@ func TestTransactionsAndExpiryAreNoGap(t *testing.T) {
 }
 
 func TestAnErasureIsNoGapAndALaterLossIs(t *testing.T) {
+	t.Parallel()
 	b := newBooks(t, testenv.ClickHouse(t))
 	b.produce(b.client, 5)
 	b.ingest()
@@ -239,6 +244,29 @@ func TestAnErasureIsNoGapAndALaterLossIs(t *testing.T) {
 	b.ingest()
 	b.remove("facts", "kafka_offset = 5")
 	b.expect("records fail", doctor.Gap{First: 5, Last: 5, MissingRows: 2, InKafka: true})
+}
+
+func TestAShardThatLostItsRowsIsNoticed(t *testing.T) {
+	t.Parallel()
+	layout, grants := store.Layout{Cluster: testenv.ClusterName, Unreplicated: true}, map[string][]string{}
+	for _, role := range layout.Target("sharded").Roles() {
+		for _, grant := range role.Grants {
+			grants[role.Name] = append(grants[role.Name], "GRANT "+grant.String())
+		}
+	}
+	cluster := testenv.StartCluster(t, 2, map[string][]string{"api": grants["api"]})
+	b := newBooks(t, cluster.DSN("admin", "sharded", cluster.Hosts...), "CAPWATCH_CLICKHOUSE_CLUSTER="+layout.Cluster, "CAPWATCH_CLICKHOUSE_UNREPLICATED=true")
+	b.produce(b.client, 20)
+	b.ingest()
+	reader := map[string]string{"CLICKHOUSE_DSN": cluster.DSN("api", "sharded", cluster.Hosts...)}
+	b.examine(t, reader, "grants ok: api", "fsync ok", "records ok: 20 records accounted for, and the newest 40 rows found")
+
+	b.AdminDSN = cluster.DSN("admin", "sharded", cluster.Hosts[1])
+	b.execute(t, "TRUNCATE TABLE facts_local")
+	b.execute(t, "ALTER TABLE facts_local MODIFY SETTING fsync_part_directory = 0")
+	b.examine(t, nil, "fsync warn: facts_local")
+	b.examine(t, reader, "records fail: no longer there")
+	b.examine(t, map[string]string{"CLICKHOUSE_CLUSTER": "", "CLICKHOUSE_UNREPLICATED": ""}, "schema fail: CAPWATCH_CLICKHOUSE_CLUSTER")
 }
 
 // BenchmarkRecords has two weeks of receipts, one a second from each of four partitions.
