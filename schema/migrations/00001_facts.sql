@@ -2,9 +2,6 @@
 -- Every table here tolerates repeated rows, because delivery is at least once.
 -- Expiry is not declared here: aggregate sets each TTL from its settings.
 
--- +goose NO TRANSACTION
--- +goose Up
-
 -- One status or one send record. (key, key_check) is a 96-bit hash of the id.
 -- Rows of one message sit together, which is what makes the id compress.
 -- Partitions are weeks, since with days late reads would split every insert thirty ways.

@@ -1,8 +1,5 @@
 -- What aggregate writes.
 
--- +goose NO TRANSACTION
--- +goose Up
-
 -- The settings that views and ingest must share with aggregate. The newest row
 -- holds; the earlier ones tell horizon what has expired under them.
 CREATE TABLE IF NOT EXISTS policy (

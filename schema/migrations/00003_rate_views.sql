@@ -1,8 +1,5 @@
 -- The views that panels, alerts and reports read. None of them holds personal data.
 
--- +goose NO TRANSACTION
--- +goose Up
-
 CREATE VIEW IF NOT EXISTS watched_codes AS
 SELECT arrayJoin(argMax(watched_codes, revision)) AS error_code FROM policy;
 

@@ -1,9 +1,6 @@
 -- A message is the fold of its facts. Every aggregate here ignores order and repeats.
 -- These views hold personal data.
 
--- +goose NO TRANSACTION
--- +goose Up
-
 -- Meta's word on each template's category, from each time on. A blank account or
 -- language stands for any, and serves messages that do not name theirs.
 -- At time zero stands what a first change says it changed from, or else the first

@@ -6,9 +6,6 @@
 -- as pipeline/phone makes them. To erase someone, follow person_links to all their
 -- numbers, and delete those, and the rows of person 0 that share a key with theirs.
 
--- +goose NO TRANSACTION
--- +goose Up
-
 -- A thin copy of facts, and the replies. A fact that names no recipient is under
 -- person 0, where the key of its message finds it. Group messages are left out.
 -- Since person is nearly unique, ClickHouse would drop key from the index unless told not to.

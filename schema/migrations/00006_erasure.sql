@@ -1,9 +1,6 @@
 -- What is left of a person after `capwatch erase`: an opt-out under a keyed hash.
 -- Neither table expires.
 
--- +goose NO TRANSACTION
--- +goose Up
-
 -- One row for each of a person's phones and user ids, and each stop that stood.
 CREATE TABLE IF NOT EXISTS erased_opt_outs (
     erasure UInt64 COMMENT 'random, and the same for all rows of one person',

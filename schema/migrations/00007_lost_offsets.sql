@@ -1,5 +1,3 @@
--- +goose NO TRANSACTION
--- +goose Up
 
 -- Offsets that Kafka deleted before ingest had stored them. Ingest writes a row
 -- before it commits past them, and aggregate pages for it. It never expires,
