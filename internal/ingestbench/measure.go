@@ -23,7 +23,7 @@ type run struct {
 	*bench
 	group, dsn, httpURL string
 	conn                clickhouse.Conn
-	server              process
+	server              int // its process id
 }
 
 // result counts CPU from the route's start until ClickHouse has no merge left,
@@ -71,8 +71,9 @@ func (b *bench) measure(ctx context.Context, route route) (result, error) {
 }
 
 func (r *run) time(ctx context.Context, route route) (result, error) {
-	broker := process(os.Getpid())
-	got := result{route: route.name, serverCPU: -r.server.cpu(), brokerCPU: -broker.cpu()}
+	var meter meter
+	broker := os.Getpid()
+	got := result{route: route.name, serverCPU: -meter.read(r.server).cpu, brokerCPU: -meter.read(broker).cpu}
 	started := time.Now()
 	consumer, err := route.start(ctx, r)
 	if err != nil {
@@ -92,10 +93,10 @@ func (r *run) time(ctx context.Context, route route) (result, error) {
 		}
 	}
 	got.wall = time.Since(started)
-	got.brokerCPU += broker.cpu()
+	got.brokerCPU += meter.read(broker).cpu
 	if consumer != nil {
-		pid := process(consumer.Process.Pid)
-		got.consumerCPU, got.consumerPeak = pid.cpu(), pid.peakMemory()
+		used := meter.read(consumer.Process.Pid)
+		got.consumerCPU, got.consumerPeak = used.cpu, used.peakMemory
 		if err := errors.Join(consumer.Process.Signal(syscall.SIGTERM), <-exited); err != nil {
 			return got, err
 		}
@@ -103,10 +104,10 @@ func (r *run) time(ctx context.Context, route route) (result, error) {
 	if err := r.awaitMerges(ctx); err != nil {
 		return got, err
 	}
-	got.serverCPU += r.server.cpu()
-	got.serverPeak = r.server.peakMemory()
-	if route.table == "" {
-		return got, nil
+	used := meter.read(r.server)
+	got.serverCPU, got.serverPeak = got.serverCPU+used.cpu, used.peakMemory
+	if route.table == "" || meter.err != nil {
+		return got, meter.err
 	}
 	if got.diskSize, err = r.mergedSize(ctx); err != nil {
 		return got, err

@@ -1,6 +1,9 @@
 package store
 
 import (
+	"crypto/rand"
+	"errors"
+	"fmt"
 	"log/slog"
 	"testing"
 	"time"
@@ -42,6 +45,37 @@ func TestAnInsertIsSyncedBeforeItIsAcknowledged(t *testing.T) {
 		}
 		if files, folders := syncs(); files == filesBefore || folders == foldersBefore {
 			t.Errorf("an insert into %s synced %d files and %d folders", table, files-filesBefore, folders-foldersBefore)
+		}
+	}
+}
+
+// BenchmarkSync gives the price of durability, for a live batch and for one of a backlog.
+func BenchmarkSync(b *testing.B) {
+	for _, size := range []int{1000, 200_000} {
+		batch, now := pipeline.Batch{Receipts: []pipeline.Receipt{{Topic: "topic"}}}, time.Now()
+		for i := range size {
+			contact := pipeline.Contact{Phone: fmt.Sprint(919000000000 + i), UserID: fmt.Sprint("IN.", i), Person: uint64(919000000000 + i)}
+			batch.Facts = append(batch.Facts, pipeline.Fact{MessageID: "wamid." + rand.Text(), Time: now, Contact: contact})
+		}
+		for _, synced := range []bool{true, false} {
+			b.Run(fmt.Sprintf("facts=%d/synced=%t", size, synced), func(b *testing.B) {
+				s, err := Open(b.Context(), Config{DSN: testenv.ClickHouse(b)}, slog.New(slog.DiscardHandler))
+				if err != nil {
+					b.Fatal(err)
+				}
+				defer s.Close()
+				for _, table := range []string{"facts", "person_facts", "person_links", "receipts"} {
+					change := fmt.Sprintf("MODIFY SETTING fsync_after_insert = %t, fsync_part_directory = %[1]t", synced)
+					if err := errors.Join(s.alter(b.Context(), table, change), s.conn.Exec(b.Context(), "SYSTEM STOP MERGES "+table)); err != nil {
+						b.Fatal(err)
+					}
+				}
+				for b.Loop() {
+					if err := s.Insert(b.Context(), &batch); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
 		}
 	}
 }
