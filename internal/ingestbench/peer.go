@@ -6,8 +6,9 @@ import (
 	"os/exec"
 )
 
-// BestPeerSettings are the cheapest that were found for the Kafka table engine.
-const BestPeerSettings = "kafka_num_consumers = 1, kafka_max_block_size = 262144, kafka_poll_max_batch_size = 65536, kafka_flush_interval_ms = 1000"
+// BestPeerSettings took the least CPU among blocks of 8,192 to 262,144 records.
+// The flush interval lets a block fill.
+const BestPeerSettings = "kafka_num_consumers = 1, kafka_max_block_size = 262144, kafka_poll_max_batch_size = 65536, kafka_flush_interval_ms = 4000"
 
 // peerProfile gives the engine's inserts the setting that ingest gives its own.
 const peerProfile = "<clickhouse><profiles><default><optimize_on_insert>0</optimize_on_insert></default></profiles></clickhouse>"
