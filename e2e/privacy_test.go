@@ -198,7 +198,7 @@ func TestNoPhoneOrMessageIDReachesLogsMetricsOrAlerts(t *testing.T) {
 		}
 		return out.has("aggregate /readyz", "Cannot parse") && out.has("the API's refusals", "503")
 	})
-	execute(t, sql, "ALTER TABLE facts ADD CONSTRAINT nobody CHECK concat(phone, id) = ''")
+	execute(t, sql, "ALTER TABLE facts ADD CONSTRAINT nobody CHECK concat(toString(person), id) = ''")
 	post(withCanary(501, canaryWebhooks()[0]))
 	eventually(t, "ingest meets the outage", func() bool {
 		look()
