@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"flag"
 	"os"
 	"testing"
 	"time"
@@ -11,6 +12,11 @@ import (
 	"capwatch/internal/settings"
 	"capwatch/pipeline"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "131049") // a default, which the command line overrides
+	os.Exit(m.Run())
+}
 
 var (
 	testNow    = time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC)

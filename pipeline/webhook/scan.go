@@ -40,9 +40,11 @@ func peek(text string, at int) (byte, int) {
 	return 0, at
 }
 
+// The low and the high bit of each of eight bytes.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
 // scanString starts at an opening quote. It leaves UTF-8 unchecked, since most strings are never used.
 func scanString(text string, at int) (end int, how spelling, err error) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for at++; ; {
 		// Eight bytes at a time, up to a quote, a backslash, a space or less, or anything past ASCII.
 		for ; at+8 <= len(text); at += 8 {
@@ -62,7 +64,7 @@ func scanString(text string, at int) (end int, how spelling, err error) {
 			if at, err = scanEscape(text, at); err != nil {
 				return at, how, err
 			}
-			how = spelledEscaped
+			at, how = skipEscapedQuotes(text, at), spelledEscaped
 		case c < ' ':
 			return at, how, errSyntax
 		case c == ' ' || c >= 0x80:
@@ -71,6 +73,27 @@ func scanString(text string, at int) (end int, how spelling, err error) {
 			at++
 		}
 	}
+}
+
+// skipEscapedQuotes passes over words in which every backslash escapes a quote,
+// and every quote is escaped: JSON inside a string, as most callback data is.
+func skipEscapedQuotes(text string, at int) int {
+	var carried uint64 // a backslash that ended the last word
+	for ; at+8 <= len(text); at += 8 {
+		w := binary.LittleEndian.Uint64(bytesOf(text[at : at+8]))
+		backslashes, controls := bytesEqual(w, '\\'), (w-' '*ones)&^w&highs
+		if bytesEqual(w, '"') != backslashes<<8|carried || controls != 0 {
+			break
+		}
+		carried = backslashes >> 56
+	}
+	return at - bits.OnesCount64(carried)
+}
+
+// bytesEqual sets the high bit of just those bytes of w that are c.
+func bytesEqual(w, c uint64) uint64 {
+	w ^= c * ones
+	return ^((w&^highs + 0x7f*ones) | w) & highs
 }
 
 func scanEscape(text string, at int) (end int, err error) {
