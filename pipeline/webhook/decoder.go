@@ -27,6 +27,7 @@ type Decoder struct {
 	parser    parser
 	contacts  contactIndex
 	callbacks callbacks
+	usual     usualBodies
 
 	knownNumbers map[pipeline.SendingNumber]bool
 	lastNumber   pipeline.SendingNumber
@@ -61,8 +62,13 @@ func NewDecoder(config Config) *Decoder {
 // What cannot be read becomes a Reject, and what has no use is counted in
 // Skipped. A sending number is appended only the first time that it is seen.
 func (d *Decoder) Webhook(record pipeline.Record, valid Span, into *pipeline.Batch) {
-	if d.begin(record, valid, into, (*parser).parseBody) {
+	d.reading = reading{record: record, valid: valid, batch: into}
+	if len(record.Value) <= d.config.MaxBodyBytes && d.readUsual() {
+		return
+	}
+	if d.parseRecord((*parser).parseBody) {
 		d.readDocument(d.root)
+		d.learnUsual()
 	}
 }
 
@@ -70,19 +76,21 @@ func (d *Decoder) Webhook(record pipeline.Record, valid Span, into *pipeline.Bat
 // would be dated by its record.
 func NeedsTime(body []byte) bool {
 	d := NewDecoder(looseConfig(body))
-	d.Webhook(pipeline.Record{Value: body}, Span{Now: time.Unix(lastUnixSecond, 0)}, &pipeline.Batch{})
+	d.reading = reading{record: pipeline.Record{Value: body}, valid: Span{Now: time.Unix(lastUnixSecond, 0)}, batch: &pipeline.Batch{}}
+	if d.parseRecord((*parser).parseBody) {
+		d.readDocument(d.root)
+	}
 	return d.undated
 }
 
-// begin parses a record into d.root, or else rejects it whole and returns false.
-func (d *Decoder) begin(record pipeline.Record, valid Span, into *pipeline.Batch, parse func(*parser, []byte) (value, *fault)) bool {
-	d.reading = reading{record: record, valid: valid, batch: into}
+// parseRecord parses the record into d.root, or else rejects it whole and returns false.
+func (d *Decoder) parseRecord(parse func(*parser, []byte) (value, *fault)) bool {
 	d.parser.reset()
 	var f *fault
-	if size, limit := len(record.Value), d.config.MaxBodyBytes; size > limit {
+	if size, limit := len(d.record.Value), d.config.MaxBodyBytes; size > limit {
 		f = &fault{reasonTooLarge, fmt.Sprintf("%d bytes is over the limit of %d (CAPWATCH_MAX_BODY_BYTES)", size, limit)}
 	} else {
-		d.root, f = parse(&d.parser, record.Value)
+		d.root, f = parse(&d.parser, d.record.Value)
 	}
 	if f != nil {
 		d.rejectRecord(f)

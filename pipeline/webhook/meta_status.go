@@ -68,6 +68,10 @@ func (s *metaStatus) recipient() (person pipeline.Contact, inGroup bool) {
 func (d *Decoder) readStatus(c change, item value) *fault {
 	var s metaStatus
 	s.pick(item)
+	return d.readPickedStatus(&c, &s)
+}
+
+func (d *Decoder) readPickedStatus(c *change, s *metaStatus) *fault {
 	switch {
 	case c.field == fieldCalls, s.kind.is("call"), strings.HasPrefix(s.id.text(), "wacid."):
 		d.skip(skippedCallStatus)

@@ -13,7 +13,8 @@ import (
 // Send appends to a batch the send record, or the array of them, that a record
 // of the sends topic holds. What cannot be read becomes a Reject.
 func (d *Decoder) Send(record pipeline.Record, valid Span, into *pipeline.Batch) {
-	if !d.begin(record, valid, into, (*parser).parse) {
+	d.reading = reading{record: record, valid: valid, batch: into}
+	if !d.parseRecord((*parser).parse) {
 		return
 	}
 	switch {

@@ -170,3 +170,8 @@ func (v value) writeMembers(e *jx.Encoder, without ...string) {
 // changes, and nothing here writes to bytes that it was given.
 func stringOf(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 func bytesOf(s string) []byte  { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+// offsetIn takes a part that was sliced from text.
+func offsetIn(text, part string) int {
+	return int(uintptr(unsafe.Pointer(unsafe.StringData(part))) - uintptr(unsafe.Pointer(unsafe.StringData(text))))
+}
