@@ -22,6 +22,7 @@ import (
 
 var (
 	historySizes = flag.String("messages", "300000", "the sizes of history for BenchmarkAggregator, joined by commas")
+	burstLength  = flag.Duration("burst", 10*time.Minute, "how long BenchmarkAggregator's 2,000 messages a second last")
 	keptFolder   = flag.String("keep", "", "a folder in which BenchmarkAggregator keeps its made-up facts for the next run")
 )
 
@@ -53,7 +54,7 @@ func BenchmarkAggregator(b *testing.B) {
 			if !imported {
 				s.restart()
 			}
-			s.receive(burstStart.Add(burstLength - time.Minute))
+			s.receive(burstStart.Add(*burstLength - time.Minute))
 			s.tick()
 			b.Run("tick", s.ticks)
 			b.Run("late", func(b *testing.B) {
@@ -104,10 +105,10 @@ func newSite(b *testing.B, server *embedded.ClickHouse, messages int) *site {
 
 	// Kept facts serve only a table of the same definition.
 	definition := s.number("SELECT cityHash64(create_table_query) FROM system.tables WHERE database = 'bench' AND name = 'facts'")
-	s.source = fmt.Sprintf("kept.traffic_%d_%x", messages, definition)
+	s.source = fmt.Sprintf("kept.traffic_%d_%.0f_%x", messages, burstLength.Minutes(), definition)
 	if s.number("SELECT count() FROM system.tables WHERE concat(database, '.', name) = '"+s.source+"'") == 0 {
 		s.exec("CREATE OR REPLACE TABLE kept.unfinished AS facts")
-		for _, statement := range trafficInserts("kept.unfinished", messages) {
+		for _, statement := range trafficInserts("kept.unfinished", messages, *burstLength) {
 			s.exec(statement)
 		}
 		s.exec("RENAME TABLE kept.unfinished TO " + s.source)
@@ -149,7 +150,7 @@ func (s *site) restart() {
 func (s *site) ticks(b *testing.B) {
 	var took, cpu []time.Duration
 	var peak int
-	for s.now.Before(burstStart.Add(burstLength)) {
+	for s.now.Before(burstStart.Add(*burstLength)) {
 		s.receive(s.now.Add(3 * time.Second))
 		s.awaitMerges()
 		used := testenv.Measure(b, s.tick)

@@ -8,7 +8,6 @@ import (
 const (
 	historyDays = 30
 	burstRate   = 2000 // messages a second
-	burstLength = 10 * time.Minute
 )
 
 // burstStart ends the history. It is a Monday, so the history is whole partitions of facts.
@@ -43,7 +42,7 @@ const arrival = "time + if(cityHash64(key, kind) % 1000 = 0, key % 240, key % 3)
 
 // trafficInserts lists the statements that fill table with a history of this many
 // messages, and then with the burst.
-func trafficInserts(table string, messages int) (statements []string) {
+func trafficInserts(table string, messages int, burstLength time.Duration) (statements []string) {
 	const step = 250_000
 	add := func(first, count int, from time.Time, length time.Duration) {
 		sentAt := fmt.Sprintf("%d + intDiv((i - %d) * %d, %d)", from.Unix(), first, int(length.Seconds()), count)
