@@ -34,6 +34,7 @@ type world struct {
 	queue   chan pipeline.Record
 	offsets map[pipeline.Origin]int64 // the next, by topic and partition
 	horizon time.Time
+	age     time.Duration // of each record, when it is put
 	// fail decides each attempt. An insert that fails may have stored its rows.
 	fail func(ingest.Step) (applied bool, err error)
 
@@ -60,7 +61,7 @@ func (w *world) put(topic string, partition int32, value []byte) {
 	origin := pipeline.Origin{Topic: topic, Partition: partition}
 	w.offsets[origin]++
 	origin.Offset = w.offsets[origin] - 1
-	w.queue <- pipeline.Record{Origin: origin, Value: value}
+	w.queue <- pipeline.Record{Origin: origin, Time: time.Now().Add(-w.age), Value: value}
 }
 
 func (w *world) set(change func()) {

@@ -23,7 +23,7 @@ import (
 type Config struct {
 	BatchRows     int           `env:"INGEST_BATCH_ROWS" envDefault:"250000" doc:"Ingest stores a batch once it has this many rows."`
 	BatchBytes    int           `env:"INGEST_BATCH_BYTES" envDefault:"33554432" doc:"Ingest stores a batch once it takes this many bytes of memory."`
-	FlushInterval time.Duration `env:"INGEST_FLUSH_INTERVAL" envDefault:"1s" doc:"Ingest stores a batch this long after its first record, or once the batch before it is stored."`
+	FlushInterval time.Duration `env:"INGEST_FLUSH_INTERVAL" envDefault:"1s" doc:"Ingest stores a batch this long after its first record, or once the batch before it is stored. A batch of a backlog may fill for four times as long."`
 	StopTimeout   time.Duration `env:"INGEST_STOP_TIMEOUT" envDefault:"8s" doc:"How long a stopping ingest tries to store what it has read. The rest is read again after a restart."`
 }
 

@@ -234,6 +234,25 @@ func TestABatchGrowsWhileTheStoreIsBusy(t *testing.T) {
 	})
 }
 
+func TestABacklogMakesFewerBatchesAndItsEndIsNotHeldUp(t *testing.T) {
+	for age, want := range map[time.Duration]int{0: 10, time.Hour: 3} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld()
+			w.age = age
+			w.start(t, 1000)
+			for i := range 90 {
+				w.put("webhooks", 0, status(fmt.Sprint("m", i), "sent", time.Now()))
+				time.Sleep(120 * time.Millisecond)
+			}
+			w.after(time.Second, func() {
+				if len(w.facts) != 90 || w.batches != want {
+					t.Errorf("records %s old gave %d facts in %d batches", age, len(w.facts), w.batches)
+				}
+			})
+		})
+	}
+}
+
 // Facts are packed as they come. Nothing else may hold on to the fetch that it came in.
 func TestARejectKeepsItsOwnCopyAndItsNeighbourIsStoredOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

@@ -13,6 +13,9 @@ import (
 const (
 	horizonMaxAge = time.Minute
 	busyRecheck   = 50 * time.Millisecond
+	// backlogIntervals is, in flush intervals, both the age at which a record counts
+	// as backlog and the longest that a batch of such records fills.
+	backlogIntervals = 4
 	// factsPerPack is few enough that they and their records are still in the CPU's cache.
 	factsPerPack = 128
 )
@@ -21,6 +24,8 @@ const (
 type reader struct {
 	Loop
 	unread      []pipeline.Record // polled, and in no batch yet
+	polled      time.Time         // when they came
+	written     time.Time         // the time of the last of them
 	horizon     time.Time
 	horizonRead time.Time
 }
@@ -45,8 +50,8 @@ func (r *reader) run(ctx context.Context, empty <-chan *batch, filled chan<- *ba
 
 // fill waits for a first record, and then reads until the batch is full or due.
 // A due batch would only wait while the store is busy, so it goes on filling: a
-// slow store gets fewer and larger inserts. It leaves the batch empty only if
-// ctx has ended or a setting is wrong.
+// slow store gets fewer and larger inserts. So does a backlog, which spares the
+// store merges. It leaves the batch empty only if ctx has ended or a setting is wrong.
 func (r *reader) fill(ctx context.Context, b *batch, storeBusy func() bool) error {
 	if err := r.await(ctx); err != nil {
 		return err
@@ -54,14 +59,22 @@ func (r *reader) fill(ctx context.Context, b *batch, storeBusy func() bool) erro
 	if err := r.refreshHorizon(ctx); err != nil {
 		return err
 	}
+	started := time.Now()
 	for wait := r.Config.FlushInterval; ; wait = busyRecheck {
 		due, cancel := context.WithTimeout(ctx, wait)
 		err := r.readUntilFull(due, b)
 		cancel()
-		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil || !storeBusy() {
+		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil || !storeBusy() && !r.catchingUp(started) {
 			return err
 		}
 	}
+}
+
+// catchingUp reports whether old records are still pouring into a young batch.
+func (r *reader) catchingUp(started time.Time) bool {
+	longest := backlogIntervals * r.Config.FlushInterval
+	return !r.written.IsZero() && time.Since(r.written) > longest &&
+		time.Since(r.polled) < r.Config.FlushInterval/4 && time.Since(started) < longest
 }
 
 func (r *reader) readUntilFull(ctx context.Context, b *batch) error {
@@ -92,6 +105,9 @@ func (r *reader) await(ctx context.Context) error {
 		var err error
 		if r.unread, err = r.Source.Poll(ctx); pipeline.IsSettingError(err) {
 			return err
+		}
+		if n := len(r.unread); n > 0 {
+			r.polled, r.written = time.Now(), r.unread[n-1].Time
 		}
 		if err != nil || len(r.unread) > 0 {
 			r.Observer.Tried(StepPoll, err)
