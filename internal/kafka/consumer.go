@@ -16,8 +16,8 @@ import (
 
 const (
 	// These count compressed bytes, which grow tenfold or more when read.
-	maxFetchBytes     = 2 << 20
-	maxPartitionBytes = 1 << 20
+	maxFetchBytes     = 1 << 20
+	maxPartitionBytes = 512 << 10
 	maxPollRecords    = 4096
 
 	// sessionTimeout is how long a killed member's partitions stay unread.
