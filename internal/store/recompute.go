@@ -35,8 +35,8 @@ WITH toDateTime(greatest({from:UInt32} - 86400, 0), 'UTC') AS day_before,
 			AND code IN (SELECT error_code FROM watched_codes) AND kind IN (1, 16) AND person != 0)
 SELECT person, time, key FROM failures
 WHERE (key, member) NOT IN (
-	SELECT key, member FROM facts
-	WHERE {since:UInt32} = 0 AND time >= toDateTime(greatest({from:UInt32} - 90000, 0), 'UTC') AND kind IN (4, 8) AND key IN (SELECT key FROM failures))`
+	SELECT key, member FROM facts PREWHERE key IN (SELECT key FROM failures)
+	WHERE {since:UInt32} = 0 AND time >= toDateTime(greatest({from:UInt32} - 90000, 0), 'UTC') AND kind IN (4, 8))`
 
 // messageCells groups messages into cells. A retry is marketing to a person
 // whose latest cap, on another message, came less than a day before.
@@ -112,6 +112,7 @@ WHERE fresh_digest != stored_digest OR (fresh_digest != 0 AND %[5]s)`,
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 		"join_use_nulls":                   0,
 		"max_partitions_per_insert_block":  0, // a replayed log may span years
+		"preferred_block_size_bytes":       0, // late facts are sparse, and each block has a fixed cost
 		"use_index_for_in_with_subqueries": 0, // keys are hashes, so sorting a set of them skips nothing
 	}))
 	return s.conn.Exec(bind(ctx, values), query)

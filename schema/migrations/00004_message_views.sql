@@ -61,7 +61,9 @@ WITH
             -- Kept apart, so that counting does not read these two large columns.
             groupArrayIf((f.member, f.phone, f.user_id), f.member != '') AS member_contacts
         FROM facts AS f
-        WHERE time >= toDateTime({since:UInt32}, 'UTC') AND time < toDateTime({until:UInt32}, 'UTC')
+        -- A limit that excludes nothing drops out, so that a search of all history reads only the keys.
+        WHERE ({since:UInt32} = 0 OR time >= toDateTime({since:UInt32}, 'UTC'))
+            AND ({until:UInt32} = 4294967295 OR time < toDateTime({until:UInt32}, 'UTC'))
             AND ({from:UInt32} <= {since:UInt32} OR key IN (
                 SELECT key FROM facts WHERE time >= toDateTime({from:UInt32}, 'UTC') AND time < toDateTime({to:UInt32}, 'UTC')
                     AND ({since:UInt32} = 0 OR kind != 8)))
