@@ -56,6 +56,7 @@ FROM facts WHERE code = 131050 AND kind IN (1, 16) AND person != 0;
 -- Two numbers that are one person, in both directions. A user id seen alone is
 -- linked to itself, to keep its text. There is no TTL, since a link must last as
 -- long as an opt-out that it leads to: aggregate deletes the others.
+-- Each granule is compressed alone, so smaller ones cost inserts more than they save look-ups.
 CREATE TABLE IF NOT EXISTS person_links (
     person  UInt64 CODEC(Delta, ZSTD(1)),
     other   UInt64 CODEC(ZSTD(1)),
@@ -65,7 +66,7 @@ CREATE TABLE IF NOT EXISTS person_links (
     needed  SimpleAggregateFunction(max, DateTime('UTC')) COMMENT 'when it last led to a stop or resume' CODEC(ZSTD(1))
 ) ENGINE = AggregatingMergeTree
 ORDER BY (person, other)
-SETTINGS index_granularity = 1024, min_compress_block_size = 8192,
+SETTINGS index_granularity = 4096, min_compress_block_size = 8192,
     fsync_after_insert = 1, fsync_part_directory = 1, auto_statistics_types = '';
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS person_links_from_facts TO person_links AS
