@@ -29,17 +29,18 @@ type usualBody struct {
 }
 
 type usualBodies struct {
-	shapes  shapeTree[usualBody]
+	shapes  shapeTree
 	offered int
 }
 
 // readUsual reports whether the record has a known shape, and if so reads it.
 func (d *Decoder) readUsual() bool {
-	shape, body := d.usual.shapes.match(stringOf(d.record.Value))
+	shape := d.usual.shapes.match(stringOf(d.record.Value))
 	if shape == nil {
 		return false
 	}
 	d.root = shape.document
+	body := &shape.body
 	c := change{
 		Sender:        pipeline.Sender{Account: body.account.word(), Number: body.number.word()},
 		displayNumber: body.displayNumber.word(), field: fieldMessages, entryTime: body.entryTime,
@@ -67,9 +68,9 @@ func (d *Decoder) learnUsual() {
 	text, own := bytes.Clone(d.record.Value), newParser(d.config)
 	document, _ := own.parse(text)
 	body, usual := locateUsual(document)
-	if s := (shape{document, appendBlanks(nil, document)}); usual && len(s.blanks) <= maxBlanks {
+	if blanks := appendBlanks(nil, document); usual && len(blanks) <= maxBlanks {
 		body.status.pick(body.item)
-		d.usual.shapes.add(stringOf(text), s, &body)
+		d.usual.shapes.add(stringOf(text), &shape{document, blanks, body})
 	}
 }
 

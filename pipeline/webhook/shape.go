@@ -16,44 +16,44 @@ const maxBlanks = 32
 type shape struct {
 	document value
 	blanks   []*node
+	body     usualBody
 }
 
 // shapeTree finds the shape that a text has, in one pass over the text.
 // Each level holds the text from one blank to the next.
-type shapeTree[T any] struct {
+type shapeTree struct {
 	literal string
-	next    []*shapeTree[T] // what may follow the blank after literal
-	shape   shape           // only where literal ends the text
-	plan    *T              // what the caller keeps with that shape
+	next    []*shapeTree // what may follow the blank after literal
+	shape   *shape       // only where literal ends the text
 }
 
 // add takes a shape that was parsed from text, and keeps both.
-func (t *shapeTree[T]) add(text string, s shape, plan *T) {
+func (t *shapeTree) add(text string, s *shape) {
 	at := 0
 	for _, blank := range s.blanks {
 		start := offsetIn(text, blank.raw)
 		literal := text[at:start]
-		i := slices.IndexFunc(t.next, func(n *shapeTree[T]) bool { return n.plan == nil && n.literal == literal })
+		i := slices.IndexFunc(t.next, func(n *shapeTree) bool { return n.shape == nil && n.literal == literal })
 		if i < 0 {
-			i, t.next = len(t.next), append(t.next, &shapeTree[T]{literal: literal})
+			i, t.next = len(t.next), append(t.next, &shapeTree{literal: literal})
 		}
 		t, at = t.next[i], start+len(blank.raw)
 	}
-	t.next = append(t.next, &shapeTree[T]{literal: text[at:], shape: s, plan: plan})
+	t.next = append(t.next, &shapeTree{literal: text[at:], shape: s})
 }
 
 // match returns the shape of a text, or nil. Its document is then just what the
 // parser would have made of the text, until the next match.
-func (t *shapeTree[T]) match(text string) (*shape, *T) {
+func (t *shapeTree) match(text string) *shape {
 	var found [maxBlanks]struct {
 		start, end int32
 		spelling   spelling
 	}
 	for at, n := 0, 0; ; n++ {
 		if t = t.follow(text[at:]); t == nil {
-			return nil, nil
+			return nil
 		}
-		if t.plan != nil {
+		if t.shape != nil {
 			break
 		}
 		start, how, err := at+len(t.literal), spelledBare, error(nil)
@@ -63,7 +63,7 @@ func (t *shapeTree[T]) match(text string) (*shape, *T) {
 			at, err = scanNumber(text, start)
 		}
 		if err != nil {
-			return nil, nil
+			return nil
 		}
 		found[n].start, found[n].end, found[n].spelling = int32(start), int32(at), how
 	}
@@ -73,17 +73,17 @@ func (t *shapeTree[T]) match(text string) (*shape, *T) {
 			blank.kind = uint8(jx.String)
 		}
 	}
-	return &t.shape, t.plan
+	return t.shape
 }
 
-func (t *shapeTree[T]) follow(rest string) *shapeTree[T] {
+func (t *shapeTree) follow(rest string) *shapeTree {
 	for _, next := range t.next {
 		if !strings.HasPrefix(rest, next.literal) {
 			continue
 		}
 		// "a": must not be taken for the start of "a":{"b":.
-		if after := rest[len(next.literal):]; next.plan != nil && after == "" ||
-			next.plan == nil && after != "" && (after[0] == '"' || after[0] == '-' || after[0]-'0' <= 9) {
+		if after := rest[len(next.literal):]; next.shape != nil && after == "" ||
+			next.shape == nil && after != "" && (after[0] == '"' || after[0] == '-' || after[0]-'0' <= 9) {
 			return next
 		}
 	}

@@ -13,16 +13,14 @@ import (
 )
 
 func decodeWith(d *Decoder, body string) pipeline.Batch {
+	d.lastNumber = pipeline.SendingNumber{} // or each number would be given only once
+	clear(d.knownNumbers)
 	var batch pipeline.Batch
 	d.Webhook(pipeline.Record{Time: recordTime, Value: []byte(body)}, anyAge, &batch)
-	batch.Numbers = nil // each is given only once
 	return batch
 }
 
-func knows(d *Decoder, body string) bool {
-	shape, _ := d.usual.shapes.match(body)
-	return shape != nil
-}
+func knows(d *Decoder, body string) bool { return d.usual.shapes.match(body) != nil }
 
 func expectReadAsIfParsed(t *testing.T, d *Decoder, body string) {
 	t.Helper()
