@@ -3,10 +3,10 @@ package aggregate
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
+
+	"capwatch/internal/format/folding"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 	receiptOverlap = time.Minute
 )
 
-// Aggregator decides what to recompute. Tick and Sweep may run at the same
+// Aggregator decides what to count when. Tick and Sweep may run at the same
 // time, each from one goroutine, and several aggregators may share a database.
 type Aggregator struct {
 	store    Store
@@ -27,24 +27,34 @@ type Aggregator struct {
 	cursor   time.Time
 	receipts map[int64]uint64 // how many were seen in each second of the overlap
 
-	mu sync.Mutex
-	// backlog takes old windows that gained messages; recent and late take those
-	// that a new fact might belong to.
-	backlog, recent, late sweepQueue
-	rewritten             time.Time // the oldest backlog that TakeRewritten has not returned
-	ticked                bool
+	// Only Sweep uses these.
+	settler     *settler // nil if the store keeps no folded messages
+	full, quick lane
+
+	mu        sync.Mutex
+	ticked    bool
+	waiting   work      // for the next full pass
+	quickDue  bool      // recent facts have come since the last quick pass began
+	counting  time.Time // the oldest backlog that a pass has taken, until it is in the windows
+	rewritten time.Time // the oldest backlog that TakeRewritten has not returned
+	stuck     bool
+}
+
+// work is what the tick leaves to a sweep. Each is the oldest such time, or zero.
+type work struct {
+	changed   time.Time // that gained anything
+	backlog   time.Time // that may have gained messages which are in no window
+	estimated time.Time // whose windows are not from a full pass
 }
 
 // New returns an aggregator that treats what was stored from resume on as new.
-// It also sweeps everything once, in case an earlier one stopped part-way.
+// It also finishes whatever an earlier one left.
 func New(store Store, policy Policy, resume time.Time) *Aggregator {
-	a := &Aggregator{
-		store: store, lateness: policy.Lateness, live: live{store: store}, cursor: resume, receipts: map[int64]uint64{},
-		backlog: sweepQueue{restFactor: 1, leastRest: time.Second, cycle: 30 * time.Second},
-		recent:  sweepQueue{restFactor: 8, leastRest: 3 * time.Second, cycle: 10 * time.Minute},
-		late:    sweepQueue{restFactor: 20, leastRest: 5 * time.Second, cycle: 45 * time.Minute},
+	a := &Aggregator{store: store, lateness: policy.Lateness, live: live{store: store}, cursor: resume, receipts: map[int64]uint64{}}
+	a.waiting.changed = time.Unix(0, 0)
+	if folder, ok := store.(folding.Store); ok {
+		a.settler = newSettler(folder)
 	}
-	a.late.add(onward(time.Unix(0, 0)))
 	return a
 }
 
@@ -55,7 +65,7 @@ func (a *Aggregator) Tick(ctx context.Context, now time.Time) error {
 	if err != nil {
 		return fmt.Errorf("read receipts: %w", err)
 	}
-	changed := changes{backlog: map[Span]bool{}}
+	var changed changes
 	for _, arrival := range arrivals {
 		if a.receipts[arrival.Second.Unix()] != arrival.Receipts {
 			changed.note(arrival, now)
@@ -84,86 +94,26 @@ func (a *Aggregator) queue(changed changes, refreshed bool, now time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.ticked = true
-	if refreshed || !changed.oldest.IsZero() {
-		a.recent.add(onward(now.Add(-30 * time.Minute)))
+	a.quickDue = a.quickDue || !changed.liveFrom.IsZero()
+	a.waiting.changed = earliest(a.waiting.changed, changed.oldest)
+	a.waiting.backlog = earliest(a.waiting.backlog, changed.backlog)
+	if refreshed {
+		a.waiting.estimated = earliest(a.waiting.estimated, now.Add(-tickReach))
 	}
-	if changed.oldest.IsZero() {
-		return
-	}
-	a.backlog.add(slices.Collect(maps.Keys(changed.backlog))...)
-	// A fact may belong to an earlier message, or pull a later one back to itself.
-	a.late.add(onward(changed.oldest.Add(-a.lateness)))
-}
-
-// Sweep does one bounded step of the most urgent work that is due, and reports
-// whether there was any. After an error, the next call does that step again, or half of it.
-func (a *Aggregator) Sweep(ctx context.Context, clock func() time.Time) (bool, error) {
-	started := clock()
-	q, spans := a.claim(started)
-	if q == nil {
-		return false, nil
-	}
-	var err error
-	if spans != nil {
-		q.chunks, err = plan(ctx, a.store, spans)
-	}
-	planFailed := err != nil
-	if err == nil {
-		err = q.runChunk(ctx, a.store)
-	}
-
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	q.failing = err != nil
-	switch {
-	case planFailed:
-		q.add(spans...)
-		q.inPass = false
-	case err == nil:
-		q.cost += clock().Sub(started)
-		if len(q.chunks) == 0 {
-			q.finishPass(clock())
-			if q == &a.backlog {
-				a.rewritten = earliest(a.rewritten, q.passFrom)
-			}
-		}
-	}
-	return true, err
-}
-
-// claim picks the queue to work on. If that starts a pass, it returns the pass's spans.
-func (a *Aggregator) claim(now time.Time) (*sweepQueue, []Span) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if !a.ticked {
-		return nil, nil // the backlog is not known yet, and comes first
-	}
-	for _, q := range []*sweepQueue{&a.backlog, &a.recent, &a.late} {
-		if !q.due(now) {
-			continue
-		}
-		if q.inPass {
-			return q, nil
-		}
-		spans := q.pending
-		q.pending, q.inPass, q.passFrom = nil, true, spans[0].From
-		return q, spans
-	}
-	return nil, nil
 }
 
 // CaughtUp reports whether every message that Tick has heard of is in a window.
 func (a *Aggregator) CaughtUp() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.ticked && a.backlog.idle()
+	return a.ticked && a.waiting.backlog.IsZero() && a.counting.IsZero()
 }
 
 // Stuck reports whether some sweep failed at its last step, so that its windows go stale.
 func (a *Aggregator) Stuck() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.backlog.failing || a.recent.failing || a.late.failing
+	return a.stuck
 }
 
 // TakeRewritten returns, once, the oldest time whose windows a backlog has

@@ -1,8 +1,6 @@
 package aggregate_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -39,7 +37,7 @@ func (r *rig) expect(want string) {
 }
 
 func TestEachKindOfFactShowsByItsDeadline(t *testing.T) {
-	for name, wrap := range map[string]func(aggregatedb.DB) aggregate.Store{"small": asItIs, "large": asLarge} {
+	for name, wrap := range map[string]func(aggregatedb.DB) aggregate.Store{"small": asItIs, "large": asLarge, "plain": asPlain} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, wrap)
 			r.tick()
@@ -54,7 +52,7 @@ func TestEachKindOfFactShowsByItsDeadline(t *testing.T) {
 			if r.aggregator.CaughtUp() {
 				t.Error("caught up with a backlog unswept")
 			}
-			r.sweepAfter(2 * time.Second) // too soon for any queue but the backlog's
+			r.sweepAfter(6 * time.Second) // too soon for a large database, but for the backlog
 			r.expect("(unknown) 1/0, new 1/0")
 			if rewritten := r.aggregator.TakeRewritten(); r.now.Sub(rewritten).Round(day) != 20*day || !r.aggregator.CaughtUp() {
 				t.Errorf("rewritten from %v", rewritten)
@@ -76,7 +74,7 @@ func TestAnImportOfDeliveriesAloneIsABacklog(t *testing.T) {
 	r.sweepAfter(0)
 	r.add(r.fact("a", pipeline.KindDelivered, 20*day, "old"), r.fact("b", pipeline.KindRead, 2*time.Hour, "old"))
 	r.tick()
-	r.sweepAfter(2 * time.Second) // too soon for any queue but the backlog's
+	r.sweepAfter(2 * time.Second) // too soon for a pass, but for the backlog
 	r.expect("old 2/1")
 	if r.aggregator.TakeRewritten().IsZero() {
 		t.Error("the detector would not learn of the import")
@@ -155,82 +153,4 @@ func TestRetriesAreMarketingToSomeoneCappedWithinADay(t *testing.T) {
 	if fmt.Sprint(retried) != "[too soon]" {
 		t.Errorf("retries in %q", retried)
 	}
-}
-
-// flaky fails the first call of each kind.
-type flaky struct {
-	aggregatedb.DB
-	failed map[string]bool
-}
-
-func (f flaky) once(call string) error {
-	if f.failed[call] {
-		return nil
-	}
-	f.failed[call] = true
-	return errors.New("away")
-}
-
-func (f flaky) Volumes(ctx context.Context, span aggregate.Span) ([]aggregate.Volume, error) {
-	if err := f.once("volumes"); err != nil {
-		return nil, err
-	}
-	return f.DB.Volumes(ctx, span)
-}
-
-func (f flaky) RollUp(ctx context.Context, span aggregate.Span) error {
-	if err := f.once(fmt.Sprint("roll up ", span)); err != nil {
-		return err
-	}
-	return f.DB.RollUp(ctx, span)
-}
-
-func TestWorkThatFailedIsDoneAgain(t *testing.T) {
-	r := newRig(t, func(db aggregatedb.DB) aggregate.Store { return flaky{db, map[string]bool{}} })
-	r.add(r.fact("a", pipeline.KindSent, 0, "new"), r.fact("b", pipeline.KindSent, 3*day, "old"))
-	if r.aggregator.Tick(t.Context(), r.now) == nil {
-		t.Fatal("the tick hid a failure")
-	}
-	r.tick()
-	r.expect("new 1/0")
-	failures := 0
-	for !r.aggregator.CaughtUp() {
-		if _, err := r.aggregator.Sweep(t.Context(), func() time.Time { return r.now }); err != nil {
-			failures++
-		}
-	}
-	if failures != 2 {
-		t.Errorf("%d failures, want 2", failures)
-	}
-	r.expect("new 1/0, old 1/0")
-}
-
-// cramped cannot recompute more than a few minutes at once.
-type cramped struct{ aggregatedb.DB }
-
-func (c cramped) Recompute(ctx context.Context, span aggregate.Span) error {
-	if span.To.Sub(span.From) > 20*time.Minute {
-		return errors.New("memory limit exceeded")
-	}
-	return c.DB.Recompute(ctx, span)
-}
-
-func TestAChunkThatIsTooMuchIsHalvedAndMeanwhileShowsAsStuck(t *testing.T) {
-	r := newRig(t, func(db aggregatedb.DB) aggregate.Store { return cramped{db} })
-	r.add(r.fact("b", pipeline.KindSent, 3*day, "old"))
-	r.tick()
-	failures := 0
-	for !r.aggregator.CaughtUp() && failures < 20 {
-		_, err := r.aggregator.Sweep(t.Context(), func() time.Time { return r.now })
-		if r.aggregator.Stuck() != (err != nil) {
-			t.Fatalf("stuck is %t after the error %v", r.aggregator.Stuck(), err)
-		}
-		if err != nil {
-			failures++
-		}
-	}
-	if failures != 3 { // the hour, and each half of it
-		t.Errorf("%d failures, want 3", failures)
-	}
-	r.expect("old 1/0")
 }

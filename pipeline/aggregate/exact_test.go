@@ -71,9 +71,21 @@ func addCells(to map[cellKey]cellCounts, window pipeline.Window) {
 	}
 }
 
+func (r *rig) expectWindowsOf(world sim.Scenario) {
+	r.t.Helper()
+	want, got := map[cellKey]cellCounts{}, map[cellKey]cellCounts{}
+	for window := range sim.Windows(world.Messages()) {
+		addCells(want, window)
+	}
+	r.must(aggregatedb.New(r.db).Windows(r.t.Context(), everything(), func(w pipeline.Window) { addCells(got, w) }))
+	if diff := cmp.Diff(want, got); diff != "" || len(want) < 1000 {
+		r.t.Fatalf("%d cells of 10 s (-true +stored):\n%.3000s", len(want), diff)
+	}
+}
+
 // The facts arrive shuffled and repeated, in batches with ticks and sweeps between them.
 func TestShufflingRepeatingAndDelayingChangesNoCount(t *testing.T) {
-	for seed, wrap := range []func(aggregatedb.DB) aggregate.Store{asItIs, asLarge, asItIs, asLarge} {
+	for seed, wrap := range []func(aggregatedb.DB) aggregate.Store{asItIs, asLarge, asPlain, asLarge} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r, random := newRig(t, wrap), rand.New(rand.NewPCG(uint64(seed), 0))
 			world := messyWorld(uint64(seed), r.now.Truncate(time.Second))
@@ -91,14 +103,7 @@ func TestShufflingRepeatingAndDelayingChangesNoCount(t *testing.T) {
 			}
 			r.sweepAfter(time.Hour)
 
-			want, got := map[cellKey]cellCounts{}, map[cellKey]cellCounts{}
-			for window := range sim.Windows(world.Messages()) {
-				addCells(want, window)
-			}
-			r.must(aggregatedb.New(r.db).Windows(t.Context(), everything(), func(w pipeline.Window) { addCells(got, w) }))
-			if diff := cmp.Diff(want, got); diff != "" || len(want) < 1000 {
-				t.Fatalf("%d cells of 10 s (-true +stored):\n%.3000s", len(want), diff)
-			}
+			r.expectWindowsOf(world)
 
 			truth := sim.Truth(world.Messages())
 			hourly, err := report.Read(t.Context(), reportdb.New(r.db), everything())

@@ -63,3 +63,34 @@ func TestAStragglerInABusyWindowIsLeftToASweep(t *testing.T) {
 	r.sweepAfter(0)
 	r.expect("busy 153/0")
 }
+
+func TestAnEstimateKnowsWhatWasFoldedLongBeforeIt(t *testing.T) {
+	r := newLargeRig(t)
+	r.add(r.fact("fails late", pipeline.KindSent, 40*time.Minute, "early"), r.fact("newest", pipeline.KindSent, 8*time.Minute, "early"))
+	r.tick()
+	r.sweepAfter(0)
+	r.add(r.fact("fails late", pipeline.KindFailed, 0, "early"))
+	r.tickAfter(time.Second)
+	r.expect("early 2/0")
+
+	r.add(r.fact("queued", pipeline.KindSend, 50*time.Minute, "from the record"))
+	r.tick()
+	r.sweepAfter(10 * time.Second)
+	r.add(r.fact("queued", pipeline.KindSent, 0, ""))
+	r.tickAfter(time.Second)
+	r.expect("early 2/0, from the record 1/0")
+}
+
+func TestARetryShowsBeforeTheNextFullPass(t *testing.T) {
+	r := newLargeRig(t)
+	capped, retry := r.fact("capped", pipeline.KindFailed, 20*time.Hour, "c"), r.fact("retry", pipeline.KindSent, 0, "c")
+	capped.Person, capped.Code, retry.Person = 1, 131049, 1
+	r.add(capped)
+	r.tick()
+	r.sweepAfter(0)
+	r.add(retry)
+	r.tick()
+	r.expectText("SELECT sum(retries) FROM counts_10s", "0")
+	r.sweepAfter(5 * time.Second)
+	r.expectText("SELECT sum(retries) FROM counts_10s", "1")
+}

@@ -11,6 +11,7 @@ import (
 	"capwatch/internal/adapter/store/ingestdb"
 	"capwatch/internal/base/settings"
 	"capwatch/internal/dev/testenv"
+	"capwatch/internal/format/folding"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
 )
@@ -23,25 +24,43 @@ type rig struct {
 	db         *store.Store
 	aggregator *aggregate.Aggregator
 	now        time.Time
+	offset     int64 // of the next fact
 }
 
 // large makes the aggregator treat a database as too big for an exact tick.
 type large struct{ aggregatedb.DB }
 
-func (large) CountFacts(context.Context) (uint64, error) { return 1 << 40, nil }
+func (large) CountFacts(context.Context) (uint64, error) { return largeFacts, nil }
+
+func (l large) State(ctx context.Context) (folding.State, error) {
+	state, err := l.DB.State(ctx)
+	state.Facts = largeFacts
+	return state, err
+}
+
+const largeFacts = 11_000_000 // full passes are 55 s apart
 
 func newRig(t *testing.T, wrap func(aggregatedb.DB) aggregate.Store) *rig {
+	t.Parallel()
 	db, err := store.Open(t.Context(), store.Config{DSN: testenv.ClickHouse(t)}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(db.Close)
 	r := &rig{t: t, db: db, now: time.Now()}
-	r.aggregator = aggregate.New(wrap(aggregatedb.New(db)), settings.Defaults[aggregate.Policy](), time.Time{})
+	r.restart(wrap)
 	return r
 }
 
-func asItIs(db aggregatedb.DB) aggregate.Store  { return db }
+func (r *rig) restart(wrap func(aggregatedb.DB) aggregate.Store) {
+	r.aggregator = aggregate.New(wrap(aggregatedb.New(r.db)), settings.Defaults[aggregate.Policy](), time.Time{})
+}
+
+func asItIs(db aggregatedb.DB) aggregate.Store { return db }
+
+// asPlain has only the released methods, as a store of someone else's would.
+func asPlain(db aggregatedb.DB) aggregate.Store { return struct{ aggregate.Store }{db} }
+
 func asLarge(db aggregatedb.DB) aggregate.Store { return large{db} }
 
 func (r *rig) must(err error) {
@@ -55,13 +74,21 @@ func (r *rig) must(err error) {
 func (r *rig) store(batch *pipeline.Batch) {
 	r.t.Helper()
 	opened, touched := map[time.Time]bool{}, map[time.Time]bool{}
-	var receipt pipeline.Receipt
+	receipt := pipeline.Receipt{Topic: "webhooks", FirstOffset: r.offset}
 	note := func(seen map[time.Time]bool, list *[]time.Time, t time.Time) {
 		if !seen[t] {
 			seen[t], *list = true, append(*list, t)
 		}
 	}
-	for _, fact := range batch.Facts {
+	for i := range batch.Facts {
+		fact := &batch.Facts[i]
+		fact.Origin = pipeline.Origin{Offset: r.offset}
+		r.offset++
+		if fact.Status == "" {
+			receipt.Sends++
+		} else {
+			receipt.Statuses++
+		}
 		note(touched, &receipt.Touched, fact.Time.Truncate(time.Hour))
 		if fact.Kind.Opens() {
 			note(opened, &receipt.Opened, fact.Time.Truncate(time.Minute))

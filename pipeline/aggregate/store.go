@@ -1,8 +1,8 @@
 // Package aggregate keeps the windows equal to the fold of the facts.
 //
-// It never adds to a window: it recomputes a span of time and replaces it, so
-// repeats, replays and late facts need no special case. What is left to decide
-// is which span to recompute when, and that is this package's job.
+// It never adds to a count. A message that gains a fact is folded again from all
+// its facts, and its window is summed again from the folded messages. Both replace
+// what was there, so repeats, replays and late facts need no special case.
 package aggregate
 
 import (
@@ -27,7 +27,8 @@ type Volume struct {
 	Facts  uint64
 }
 
-// Store is the database, as the aggregator uses it.
+// Store is the database, as the aggregator uses it. capwatch's own also keeps folded
+// messages. With one that does not, a late fact has the lateness before it recomputed.
 type Store interface {
 	// Arrivals lists what ingest stored from since on, oldest first.
 	Arrivals(ctx context.Context, since time.Time) ([]Arrival, error)
@@ -52,3 +53,9 @@ type Store interface {
 func (s Span) hours() Span {
 	return Span{s.From.Truncate(time.Hour), s.To.Add(time.Hour - time.Nanosecond).Truncate(time.Hour)}
 }
+
+// onward is all time from start on. It does not stop at the clock, since how far
+// ahead a fact may be dated is ingest's setting.
+func onward(start time.Time) Span { return Span{start, endOfTime()} }
+
+func endOfTime() time.Time { return time.Date(2106, time.January, 1, 0, 0, 0, 0, time.UTC) }

@@ -2,140 +2,118 @@ package aggregate
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"time"
-
-	"capwatch/internal/format/chunks"
 )
 
-const mostSpans = 4
+// A full pass scans every stored key, so it rests in proportion to their number. A small
+// database is then exact within seconds, and a large one is never busy with passes alone.
+const (
+	restPerFact            = 5 * time.Microsecond
+	leastRest, longestRest = 5 * time.Second, 45 * time.Minute
+	// backlogHaste divides the rest while some messages are in no window.
+	backlogHaste = 10
+	// idleRest is how often a pass looks for what no receipt announces, such as another run's end.
+	idleRest = 10 * time.Minute
+	// A quick pass rests this many times as long as it took.
+	quickRestFactor, leastQuickRest = 8, 3 * time.Second
+)
 
-// Settle makes every window that is not frozen exact, and returns when done.
-func Settle(ctx context.Context, store Store) error {
-	steps, err := plan(ctx, store, []Span{onward(time.Unix(0, 0))})
-	if err != nil {
-		return err
+// lane does one pass after another.
+type lane struct {
+	steps []step        // what is left of the present pass
+	cost  time.Duration // of that pass, or else of the last
+	ended time.Time
+}
+
+func (l *lane) start(first step) { l.steps, l.cost = []step{first}, 0 }
+
+// Sweep does one bounded step of the most urgent work that is due, and reports
+// whether there was any. After an error, the next call does that step again, or half of it.
+func (a *Aggregator) Sweep(ctx context.Context, clock func() time.Time) (bool, error) {
+	started := clock()
+	l := a.claim(started)
+	if l == nil {
+		return false, nil
 	}
-	for _, c := range steps {
-		if err := c.run(ctx, store); err != nil {
-			return err
-		}
+	var err error
+	l.steps, err = runFirst(ctx, l.steps)
+	l.ended = clock()
+	l.cost += l.ended.Sub(started)
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.stuck = err != nil
+	if l == &a.full && len(l.steps) == 0 && (a.settler == nil || !a.counting.Before(a.settler.progress.FoldedFrom)) {
+		a.rewritten, a.counting = earliest(a.rewritten, a.counting), time.Time{}
+	}
+	return true, err
+}
+
+// claim returns the lane to work on, and starts a pass in it if one is due.
+func (a *Aggregator) claim(now time.Time) *lane {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	quickRested := now.Sub(a.quick.ended) >= max(leastQuickRest, quickRestFactor*a.quick.cost)
+	switch {
+	case !a.ticked: // the backlog is not known yet
+		return nil
+	case len(a.quick.steps) > 0:
+		return &a.quick
+	case a.quickDue && quickRested && a.isLarge():
+		a.quickDue = false
+		a.quick.start(a.quickPass(now))
+		return &a.quick
+	case len(a.full.steps) > 0:
+		return &a.full
+	case a.fullIsDue(now):
+		a.full.start(a.fullPass(a.waiting, now))
+		a.waiting, a.counting = work{}, earliest(a.counting, a.waiting.backlog)
+		return &a.full
 	}
 	return nil
 }
 
-// onward is all time from start on. It does not stop at the clock, since how far
-// ahead a fact may be dated is ingest's setting.
-func onward(start time.Time) Span {
-	return Span{start, time.Date(2106, time.January, 1, 0, 0, 0, 0, time.UTC)}
-}
+// isLarge reports whether the tick only estimates, and full passes are far apart.
+func (a *Aggregator) isLarge() bool { return a.settler != nil && a.settler.facts >= exactBelowStored }
 
-// chunk is one step of a sweep.
-type chunk struct {
-	minutes Span
-	// hours are those whose last minute this chunk completes. An hour is rolled
-	// up only once all of it is recomputed, because in an old one the 10 s
-	// windows may have expired.
-	hours Span
-}
-
-func newChunk(from, to time.Time) chunk {
-	return chunk{Span{from, to}, Span{from.Truncate(time.Hour), to.Truncate(time.Hour)}}
-}
-
-// halves cuts a chunk in two, unless it is one minute.
-func (c chunk) halves() []chunk {
-	from, to := c.minutes.From, c.minutes.To
-	if middle := from.Add(to.Sub(from) / 2).Truncate(time.Minute); middle.After(from) {
-		return []chunk{newChunk(from, middle), newChunk(middle, to)}
-	}
-	return []chunk{c}
-}
-
-var errRecompute = errors.New("recompute windows")
-
-func (c chunk) run(ctx context.Context, store Store) error {
-	if err := store.Recompute(ctx, c.minutes); err != nil {
-		return fmt.Errorf("%w: %w", errRecompute, err)
-	}
-	if !c.hours.From.Before(c.hours.To) {
-		return nil
-	}
-	if err := store.RollUp(ctx, c.hours); err != nil {
-		return fmt.Errorf("roll up hours: %w", err)
-	}
-	return nil
-}
-
-// plan cuts spans into chunks of bounded size, leaving out what is frozen or empty.
-func plan(ctx context.Context, store Store, spans []Span) ([]chunk, error) {
-	frozen, err := store.FrozenBefore(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var steps []chunk
-	for _, span := range bridge(merge(spans), mostSpans) {
-		if span.From.Before(frozen) {
-			span.From = frozen
-		}
-		if !span.From.Before(span.To) {
-			continue
-		}
-		volumes, err := store.Volumes(ctx, span)
-		if err != nil {
-			return nil, fmt.Errorf("size a sweep: %w", err)
-		}
-		steps = append(steps, cut(volumes, chunks.MostFacts)...)
-	}
-	return steps, nil
-}
-
-// cut covers the hours that hold these minutes with chunks of about limit facts.
-func cut(volumes []Volume, limit uint64) (steps []chunk) {
-	if len(volumes) == 0 {
-		return nil
-	}
-	whole := Span{volumes[0].Minute, volumes[len(volumes)-1].Minute.Add(time.Minute)}.hours()
-	for _, part := range chunks.Cut(whole, volumes, limit) {
-		steps = append(steps, newChunk(part.From, part.To))
-	}
-	return steps
-}
-
-// merge widens spans to whole hours, and joins those that touch.
-func merge(spans []Span) (merged []Span) {
-	for _, span := range slices.SortedFunc(slices.Values(spans), func(a, b Span) int { return a.From.Compare(b.From) }) {
-		span = span.hours()
-		if last := len(merged) - 1; last < 0 || span.From.After(merged[last].To) {
-			merged = append(merged, span)
-		} else if span.To.After(merged[last].To) {
-			merged[last].To = span.To
+func (a *Aggregator) fullIsDue(now time.Time) bool {
+	rested, rest := now.Sub(a.full.ended), 20*a.full.cost
+	if a.settler != nil {
+		rest = time.Duration(a.settler.facts) * restPerFact
+		if a.settler.hasHistoryLeft() || rested >= max(idleRest, min(rest, longestRest)) {
+			return true
 		}
 	}
-	return merged
+	rest = min(max(rest, leastRest), longestRest)
+	if !a.waiting.backlog.IsZero() {
+		rest /= backlogHaste
+	}
+	return a.waiting != work{} && rested >= rest
 }
 
-// bridge joins merged spans across their smallest gaps until at most limit are
-// left. Each recomputation scans every stored key, so a few wide ones cost less
-// than many narrow ones.
-func bridge(spans []Span, limit int) []Span {
-	if len(spans) <= limit {
-		return spans
+func (a *Aggregator) fullPass(w work, now time.Time) step {
+	if a.settler == nil {
+		// A fact may belong to an earlier message, or pull a later one back to itself.
+		return recompute(a.store, earliest(w.changed, w.estimated).Add(-a.lateness))
 	}
-	gaps := make([]time.Duration, len(spans)-1)
-	for i := range gaps {
-		gaps[i] = spans[i+1].From.Sub(spans[i].To)
-	}
-	widestBridged := slices.Sorted(slices.Values(gaps))[len(gaps)-limit]
-	bridged := []Span{spans[0]}
-	for i, gap := range gaps {
-		if gap <= widestBridged {
-			bridged[len(bridged)-1].To = spans[i+1].To
-		} else {
-			bridged = append(bridged, spans[i+1])
+	return func(ctx context.Context) ([]step, error) {
+		steps, err := a.settler.fullPass(ctx, w.estimated, now)
+		// Quick passes must get past this one's facts before it folds them, or they would overwrite it.
+		if err == nil && a.isLarge() {
+			a.quick.start(a.quickPass(now))
 		}
+		return steps, err
 	}
-	return bridged
+}
+
+func (a *Aggregator) quickPass(now time.Time) step {
+	return func(ctx context.Context) ([]step, error) {
+		steps, err := a.settler.quickPass(ctx, now)
+		if steps != nil {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			a.waiting.estimated = earliest(a.waiting.estimated, now.Add(-tickReach))
+		}
+		return steps, err
+	}
 }

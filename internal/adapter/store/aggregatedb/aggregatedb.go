@@ -9,17 +9,19 @@ import (
 
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/commondb"
+	"capwatch/internal/base/settings"
 	"capwatch/pipeline"
 )
 
 // DB is this part of the store.
 type DB struct {
 	commondb.DB
-	store *store.Store
+	store  *store.Store
+	labels Labels
 }
 
 // New wraps a connection.
-func New(s *store.Store) DB { return DB{commondb.New(s), s} }
+func New(s *store.Store) DB { return DB{commondb.New(s), s, settings.Defaults[Labels]()} }
 
 // Heartbeat is an aggregator's sign of life. The lags are nil when Kafka could not be asked.
 type Heartbeat struct {

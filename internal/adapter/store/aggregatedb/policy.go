@@ -32,6 +32,7 @@ func (d DB) ApplyPolicy(ctx context.Context, policy aggregate.Policy) error {
 		keep         time.Duration
 	}{
 		{"facts", "time + toIntervalDay(%d)", policy.KeepFacts},
+		{"folded", "time + toIntervalDay(%d)", policy.KeepFacts},
 		{"person_facts", "time + toIntervalDay(%d)", policy.KeepFacts},
 		{"inbound_messages", "time + toIntervalDay(%d)", policy.KeepFacts},
 		{"link_clicks", "time + toIntervalDay(%d)", policy.KeepFacts},
@@ -39,11 +40,13 @@ func (d DB) ApplyPolicy(ctx context.Context, policy aggregate.Policy) error {
 		{"windows", "greatest(start + toIntervalDay(%d), toDateTime(revision) + toIntervalHour(6))", policy.KeepWindows},
 		{"windows_hourly", "start + toIntervalDay(%d)", policy.KeepHourly},
 		{"baselines", "hour + toIntervalDay(%d)", policy.KeepHourly},
+		{"label_limits", "day + toIntervalDay(%d)", policy.KeepHourly},
 		{"account_events", "time + toIntervalDay(%d)", policy.KeepHourly},
 		{"alert_states", "toDateTime(revision) + toIntervalDay(%d)", policy.KeepHourly},
 		{"alert_deliveries", "toDateTime(revision) + toIntervalDay(%d)", policy.KeepHourly},
 		{"rejects", "time + toIntervalDay(%d)", policy.KeepRejects},
 		{"receipts", "toDateTime(time) + toIntervalDay(%d)", keepRecords},
+		{"settle_progress", "toDateTime(saved) + toIntervalDay(%d)", keepRecords},
 		{"heartbeats", "time + toIntervalDay(%d)", keepRecords},
 	} {
 		var expiry string

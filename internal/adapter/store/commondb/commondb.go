@@ -23,6 +23,9 @@ func New(s *store.Store) DB { return DB{s} }
 // Dimensions are the columns that counts are grouped by.
 const Dimensions = "account, number, template, category, campaign, segment, journey, country, error_code"
 
+// OtherLabel is the name that the windows give to the values past a label's limit.
+const OtherLabel = "(other)"
+
 // InSpan is the condition that a column lies in the span of SpanParams.
 func InSpan(column string) string {
 	return column + " >= toDateTime({from:UInt32}, 'UTC') AND " + column + " < toDateTime({to:UInt32}, 'UTC')"

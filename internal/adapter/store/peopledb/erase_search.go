@@ -38,6 +38,7 @@ func personalTables() []personalTable {
 		{table: "person_preferences", fingerprint: preferencePrint, theirs: "person IN wanted AND stop"},
 		{table: "person_facts", fingerprint: "sipHash64(person, key, time, kind, code)", theirs: "person IN wanted OR key IN wanted"},
 		// Of a group's message, only their own statuses go.
+		{table: "folded", fingerprint: "sipHash64(key, member)", theirs: "person IN wanted OR member = '' AND key IN wanted"},
 		{table: "facts", fingerprint: "sipHash64(key, member)", theirs: "person IN wanted OR member = '' AND key IN wanted"},
 		{table: "inbound_messages", fingerprint: "sipHash64(person, time, previous_person)", theirs: "person IN wanted OR previous_person IN wanted"},
 		{table: "preferences", fingerprint: "sipHash64(person, time, account, value)", theirs: "person IN wanted"},
@@ -142,7 +143,7 @@ WHERE startsWith(id, 'wamid.') AND xxh3(substring(decoded, 4, reinterpretAsUInt8
 
 func (q *search) findRows(ctx context.Context, f *foundRows) error {
 	hours := "emptyArrayDateTime()"
-	if f.table == "facts" {
+	if f.table == "facts" || f.table == "folded" {
 		hours = "groupUniqArray(toStartOfHour(time))"
 	}
 	return q.each(ctx, "SELECT groupUniqArray("+f.fingerprint+"), count(), "+hours+" FROM "+f.table+" WHERE "+f.theirs, func(scan store.Scanner) error {

@@ -31,7 +31,8 @@ import (
 // A new table either joins this list or is filled by subject.addTo, and so tested.
 func impersonal() []string {
 	return []string{"alert_deliveries", "alert_states", "baselines", "erase_keys", "erased_opt_outs", "error_codes", "heartbeats",
-		"link_clicks", "lost_offsets", "policy", "receipts", "schema_versions", "sending_numbers", "template_events", "windows", "windows_hourly"}
+		"label_limits", "link_clicks", "lost_offsets", "policy", "receipts", "schema_versions", "sending_numbers", "settle_progress",
+		"template_events", "windows", "windows_hourly"}
 }
 
 // subject is a Mexican, whose phone WhatsApp spells in two ways, with an earlier phone and user id.

@@ -1,0 +1,103 @@
+package aggregatedb
+
+import (
+	"context"
+	"maps"
+	"strconv"
+	"time"
+
+	"capwatch/internal/adapter/store"
+	"capwatch/internal/adapter/store/commondb"
+	"capwatch/pipeline/aggregate"
+)
+
+// counted is the condition that a row m of fold_messages belongs in the windows. Under a since, a message
+// with only deliveries and reads may belong further back, and is left out. That would give a rate of 100% to
+// an account that reports failures and no "sent", as on Infobip, so those are looked for from the named parameter on.
+func counted(from string) string {
+	return `(m.attempted OR m.has_send_record) AND ({since:UInt32} = 0 OR m.opened OR m.delivered AND m.account GLOBAL IN (
+	SELECT if(account = '', '(unknown)', toString(account)) FROM facts
+	WHERE {since:UInt32} != 0 AND time >= toDateTime({` + from + `:UInt32}, 'UTC')
+	GROUP BY account HAVING countIf(kind = 2) = 0 AND countIf(kind = 16) > 0))`
+}
+
+// caps lists the caps of the span and the day before it. A failure is no cap if
+// the message reached another of the person's devices.
+const caps = `
+WITH toDateTime(greatest({from:UInt32} - 86400, 0), 'UTC') AS day_before,
+	failures AS (
+		SELECT person, time, key, member FROM facts
+		WHERE time >= day_before AND time < toDateTime({to:UInt32}, 'UTC')
+			AND code IN (SELECT error_code FROM watched_codes) AND kind IN (1, 16) AND person != 0)
+SELECT person, time, key FROM failures
+WHERE (key, member) NOT IN (
+	SELECT key, member FROM facts PREWHERE key IN (SELECT key FROM failures)
+	WHERE time >= toDateTime(greatest({from:UInt32} - 90000, 0), 'UTC') AND kind IN (4, 8))`
+
+// unfolded is a table expression for the messages of a span, read from the facts, with after_cap and more clauses.
+func (d DB) unfolded(afterCap, clauses string) string {
+	const messages = "SELECT * FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = {since:UInt32}, until = 4294967295)"
+	return "(SELECT m.time AS time, " + commondb.Dimensions + ", billed_category, has_send_record, attempted, delivered, read, failed, " +
+		afterCap + " AS after_cap FROM " + d.store.Target.OnEveryShard(messages) + " AS m " + clauses + ")"
+}
+
+// earlierCells are the stored cells of the minute in which a span starts, before that start.
+const earlierCells = `
+SELECT minute AS start, toSecond(time) AS second, ` + commondb.Dimensions + `, ` + measures + ` FROM counts_10s
+WHERE minute = toStartOfMinute(toDateTime({from:UInt32}, 'UTC')) AND time < toDateTime({from:UInt32}, 'UTC')`
+
+// Recompute replaces the 10 s windows of span with the fold of all facts.
+func (d DB) Recompute(ctx context.Context, span aggregate.Span) error {
+	// On a cluster each shard groups its own messages. A cap and its retry have different
+	// keys, so the caps are gathered and sent to every shard, which is what GLOBAL does.
+	messages := d.unfolded("caps.person != 0 AND caps.key != m.key AND m.time - caps.time < 86400",
+		"GLOBAL ASOF LEFT JOIN (SELECT * FROM "+d.store.Target.OnEveryShard(caps)+") AS caps ON caps.person = m.person AND caps.time < m.time"+
+			" WHERE m.attempted OR m.has_send_record")
+	return d.replaceSpan(ctx, span, messages, store.Params{"since": "0"})
+}
+
+// mostEarlier bounds the list of messages that an estimate leaves out.
+const mostEarlier = 5000
+
+// beganEarlier spares an estimate most of its search. Of the messages that seem to begin in the span,
+// it lists those that are already folded further back, and gives the time from which facts must still be read:
+// a little before the newest folded message, or else that of a send record whose status has only now come.
+const beganEarlier = `
+WITH toDateTime({from:UInt32}, 'UTC') AS start, toDateTime({since:UInt32}, 'UTC') AS since,
+	assumeNotNull((SELECT greatest(max(time), since + 120) - 120 FROM folded WHERE time >= start - 600 AND time < start)) AS near
+SELECT groupArrayIf({most:UInt32})(key, counts), least(near, ifNull(minOrNullIf(first, NOT counts), near)) FROM (
+	SELECT key, max(attempted) AS counts, min(time) AS first FROM folded
+	PREWHERE time >= since AND time < near AND key IN (
+		SELECT key FROM facts WHERE time >= start AND (kind IN (1, 2, 16) OR kind = 4 AND account GLOBAL IN (
+			SELECT account FROM facts WHERE time >= start GROUP BY account HAVING countIf(kind = 2) = 0)))
+	WHERE present GROUP BY key)`
+
+// Estimate replaces the 10 s windows of span with the fold of the facts dated since or later.
+// It counts no retries, since a busy day's caps cost far more than a minute's messages.
+func (d DB) Estimate(ctx context.Context, span aggregate.Span, since time.Time) error {
+	values := store.Params{"from": store.Seconds(span.From), "since": store.Seconds(since), "most": strconv.Itoa(mostEarlier)}
+	var earlier []uint64
+	var near time.Time
+	if err := d.store.Row(tuned(ctx), "what began earlier", beganEarlier, values, &earlier, &near); err != nil {
+		return err
+	}
+	if len(earlier) < mostEarlier {
+		values["since"] = store.Seconds(near)
+	}
+	values["earlier"] = list(earlier, func(key uint64) string { return strconv.FormatUint(key, 10) })
+	return d.replaceSpan(ctx, span, d.unfolded("false", "WHERE m.key NOT IN {earlier:Array(UInt64)} AND "+counted("from")), values)
+}
+
+func (d DB) replaceSpan(ctx context.Context, span aggregate.Span, messages string, values store.Params) error {
+	messages, err := d.limited(ctx, messages, span)
+	if err != nil {
+		return err
+	}
+	cells := cellsOf(messages)
+	if span.From.Unix()%60 != 0 {
+		cells += " UNION ALL " + earlierCells // a row is a whole minute
+	}
+	const starts = "start >= toStartOfMinute(toDateTime({from:UInt32}, 'UTC')) AND start < toDateTime({to:UInt32}, 'UTC')"
+	maps.Copy(values, commondb.SpanParams(span))
+	return d.exec(ctx, replaceWindows(cells, starts, "now64(6)"), values)
+}

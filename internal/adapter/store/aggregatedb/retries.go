@@ -1,0 +1,51 @@
+package aggregatedb
+
+import (
+	"context"
+	"time"
+
+	"capwatch/internal/adapter/store"
+)
+
+const (
+	// justFolded are the rows to check. No row is written before its revision, and only written has an index.
+	justFolded = `written >= fromUnixTimestamp64Micro({from:Int64}, 'UTC') AND person != 0
+		AND revision >= fromUnixTimestamp64Micro({from:Int64}, 'UTC') AND revision < fromUnixTimestamp64Micro({to:Int64}, 'UTC')`
+	// theirDays are those on which such a row can decide whether a message to its person is after a cap.
+	theirDays = `folded ARRAY JOIN arrayConcat([toDate(time)], arrayFlatten(arrayMap(cap -> [toDate(cap), toDate(cap) + 1], cap_times)))::Array(UInt16) AS day
+		WHERE ` + justFolded
+	// onThoseDates only lets the index skip the rest of history.
+	onThoseDates = "time >= toDateTime({since:UInt32}, 'UTC') AND toDate(time) IN dates"
+)
+
+// A failure is no cap if the message reached another of the person's devices. The
+// correction is a copy of the row at the next revision, so any later fold wins over it.
+const markAfterCap = `
+INSERT INTO folded
+WITH
+	days AS (SELECT person * 65536 + day FROM ` + theirDays + `),
+	dates AS (SELECT DISTINCT toDate(day) FROM ` + theirDays + `),
+	messages AS (
+		SELECT ` + place + `, revision, after_cap FROM folded FINAL
+		PREWHERE ` + onThoseDates + ` AND person * 65536 + toUInt16(toDate(time)) IN days WHERE present),
+	caps AS (
+		SELECT person, key, cap FROM folded FINAL ARRAY JOIN cap_times AS cap
+		PREWHERE time >= toDateTime(greatest({since:UInt32} - 86400, 0), 'UTC') AND person IN (SELECT person FROM folded WHERE ` + justFolded + `)
+		WHERE present AND NOT delivered
+			AND (person * 65536 + toUInt16(toDate(cap)) IN days OR person * 65536 + toUInt16(toDate(cap)) + 1 IN days)),
+	wrong AS (
+		SELECT m.time, m.key, m.person, m.member, m.revision FROM messages AS m
+		GLOBAL ASOF LEFT JOIN caps ON caps.person = m.person AND caps.cap < m.time
+		WHERE m.after_cap != (caps.person != 0 AND caps.key != m.key AND m.time - caps.cap < 86400))
+SELECT * REPLACE (NOT after_cap AS after_cap, addMicroseconds(revision, 1) AS revision, ` + thisStep + ` AS written)
+FROM (SELECT * FROM folded PREWHERE ` + onThoseDates + ` AND (` + place + `, revision) IN wrong)`
+
+// MarkAfterCap corrects after_cap, which Fold writes as false, wherever the rows of these revisions can have changed it.
+func (d DB) MarkAfterCap(ctx context.Context, from, to, since time.Time) error {
+	step, err := d.now(ctx)
+	if err != nil {
+		return err
+	}
+	values := store.Params{"step": micros(step), "from": micros(from), "to": micros(to), "since": store.Seconds(since)}
+	return store.Failed("find the retries", d.exec(ctx, markAfterCap, values))
+}
