@@ -18,7 +18,7 @@ func pipelinePage() page {
 			across(7, place{pipelineLagPanel, 12, lag()}, place{8, 12, ingested()}),
 			across(7, place{9, 12, aggregateTicks()}, place{10, 12, rejectsByReason()}),
 			across(6, place{pipelineLabelsPanel, 24, labelCoverage()}),
-			across(5, place{12, 24, alertList("rule IN ('PipelineBlind', 'LabelsMissing')")}),
+			across(5, place{12, 24, alertList("rule IN ('PipelineBlind', 'LabelsMissing', 'TooManyLabels')")}),
 		},
 	}
 }

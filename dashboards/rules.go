@@ -125,6 +125,10 @@ func rules() []rule {
 			"Many messages have no labels",
 			"A real share of the "+value+" messages of "+subject+" name no template or campaign.").
 			onPipelinePage(pipelineLabelsPanel, incidentRange+incidentFilter),
+		mirror(pipeline.RuleTooManyLabels, warning, "attempted",
+			"A label has too many distinct values",
+			"Further values in "+subject+" are counted together as (other). The label may hold an order or user id.").
+			onPipelinePage(pipelineLabelsPanel, incidentRange+incidentFilter),
 		mirror(pipeline.RulePipelineBlind, critical, "attempted",
 			"capwatch cannot see current traffic",
 			"Ingest is far behind, or sends have no statuses. Until that is fixed, a quiet dashboard means nothing.").

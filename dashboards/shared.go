@@ -25,8 +25,8 @@ var alertInFilters = `(account = '' OR ` + inAccount + `)
   AND (scope NOT IN ('campaign', 'template') OR ` + inTemplate + `)
   AND (scope != 'number' OR ` + chosen("name", "number") + `)`
 
-// Missing labels explain no rate, and their alert can stay open for days.
-var aboutTraffic = "rule != '" + pipeline.RuleLabelsMissing + "' AND " + alertInFilters
+// Labels explain no rate, and their alerts can stay open for days.
+var aboutTraffic = "rule NOT IN ('" + pipeline.RuleLabelsMissing + "', '" + pipeline.RuleTooManyLabels + "') AND " + alertInFilters
 
 func alertList(condition string) panel {
 	return panel{

@@ -10,6 +10,7 @@ const (
 	RulePipelineBlind      = "PipelineBlind"
 	RuleEarlyRetries       = "EarlyRetries"
 	RuleLabelsMissing      = "LabelsMissing"
+	RuleTooManyLabels      = "TooManyLabels"
 )
 
 // An alert's state.

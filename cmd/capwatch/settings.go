@@ -11,6 +11,7 @@ import (
 	"capwatch/internal/adapter/kafka"
 	"capwatch/internal/adapter/notify"
 	"capwatch/internal/adapter/store"
+	"capwatch/internal/adapter/store/aggregatedb"
 	"capwatch/internal/app/api"
 	"capwatch/internal/app/ingestsvc"
 	"capwatch/internal/app/process"
@@ -63,7 +64,7 @@ func settingsGroups() (groups []settingsGroup) {
 	add("Logs and metrics", process.LogConfig{}, process.MonitorConfig{})
 	add("Ingest, and reading files", ingestsvc.Config{})
 	add("The receiver", receive.ServiceConfig{})
-	add("Counting and retention (aggregate)", aggregate.Policy{})
+	add("Counting and retention (aggregate)", aggregate.Policy{}, aggregatedb.Labels{})
 	add("Alerts (aggregate)", alerting.Config{}, notify.Config{})
 	add("`templates sync`", templatesync.Config{})
 	add("`doctor`", doctor.GrafanaConfig{})

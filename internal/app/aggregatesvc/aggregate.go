@@ -31,6 +31,7 @@ const (
 	tickEvery      = 2 * time.Second
 	judgeEvery     = time.Second
 	heartbeatEvery = 10 * time.Second
+	progressEvery  = 30 * time.Second
 	// resumeMargin covers the backlog that the last aggregator had heard of but not finished.
 	resumeMargin = time.Hour
 )
@@ -40,6 +41,7 @@ type Config struct {
 	Kafka    kafka.Config
 	Store    store.Config
 	Policy   aggregate.Policy
+	Labels   aggregatedb.Labels
 	Alerting alerting.Config
 	Notify   notify.Config
 }
@@ -47,6 +49,7 @@ type Config struct {
 // aggregation is a running aggregate service.
 type aggregation struct {
 	db      *store.Store
+	labels  aggregatedb.Labels
 	outbox  *notify.Outbox
 	watcher *alerting.Watcher
 	lag     atomic.Pointer[kafka.Lag] // ingest's latest; nil while Kafka cannot be asked
@@ -54,6 +57,8 @@ type aggregation struct {
 	health  *aggregateHealth
 	ready   *process.Readiness
 	log     *slog.Logger
+
+	unfolded uint64 // facts, as reportHistory last saw
 }
 
 // Run keeps the windows exact, judges them and delivers alerts, until ctx ends.
@@ -87,7 +92,7 @@ func Run(ctx context.Context, config Config, registry prometheus.Registerer, rea
 	})
 	outbox := notify.NewOutbox(append(config.Notify.Channels(), topic), aggregatedb.New(db), registry, log)
 	a := aggregation{
-		db: db, outbox: outbox, watcher: alerting.NewWatcher(aggregatedb.New(db), detector, outbox.Post, log),
+		db: db, labels: config.Labels, outbox: outbox, watcher: alerting.NewWatcher(aggregatedb.New(db), detector, outbox.Post, log),
 		admin: admin, health: newAggregateHealth(registry, ready, log), ready: ready, log: log,
 	}
 	return a.run(ctx, config.Policy)
@@ -125,6 +130,7 @@ func (a *aggregation) run(ctx context.Context, policy aggregate.Policy) error {
 		wait.Every(ctx, tickEvery, func() { a.health.run(ctx, "tick", func() error { return tick(ctx, aggregator) }) })
 	})
 	loops.Go(func() { wait.Every(ctx, time.Second/4, func() { a.sweep(ctx, aggregator) }) })
+	loops.Go(func() { wait.Every(ctx, progressEvery, func() { a.reportHistory(ctx) }) })
 	var beat time.Time
 	wait.Every(ctx, judgeEvery, func() {
 		a.health.run(ctx, "judge", func() error {
@@ -162,7 +168,7 @@ func (a *aggregation) resume(ctx context.Context, policy aggregate.Policy) (*agg
 	if err := a.outbox.Resume(ctx, stored, now); err != nil {
 		return nil, err
 	}
-	aggregator := aggregate.New(aggregatedb.New(a.db), policy, since)
+	aggregator := aggregate.New(aggregatedb.New(a.db).WithLabels(a.labels), policy, since)
 	a.watcher.Resume(aggregator, stored, since, now)
 	return aggregator, nil
 }
@@ -186,6 +192,21 @@ func (a *aggregation) sweep(ctx context.Context, aggregator *aggregate.Aggregato
 			_ = wait.Sleep(ctx, 5*time.Second)
 		}
 	}
+}
+
+// reportHistory shows the progress of folding old facts, as after an upgrade.
+func (a *aggregation) reportHistory(ctx context.Context) {
+	left, err := aggregatedb.New(a.db).Unfolded(ctx)
+	if err != nil {
+		return // the tick reports an outage
+	}
+	a.health.unfolded.Set(float64(left))
+	if left > 0 {
+		a.log.Info("folding the stored history, newest first; late facts show in a day once it is folded", "facts_left", left)
+	} else if a.unfolded > 0 {
+		a.log.Info("the stored history is folded")
+	}
+	a.unfolded = left
 }
 
 // measureLag runs in a loop of its own, so that judging never waits for Kafka.

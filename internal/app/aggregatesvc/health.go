@@ -21,6 +21,7 @@ type aggregateHealth struct {
 	durations     *prometheus.HistogramVec
 	failures      *prometheus.CounterVec
 	open, pending prometheus.Gauge
+	unfolded      prometheus.Gauge
 	tick          atomic.Int64 // how long the last one took
 }
 
@@ -36,6 +37,9 @@ func newAggregateHealth(registry prometheus.Registerer, ready *process.Readiness
 		failures: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "capwatch_aggregate_failures_total", Help: "Steps that failed, and will be done again.",
 		}, []string{"step"}),
+		unfolded: metrics.NewGauge(prometheus.GaugeOpts{
+			Name: "capwatch_aggregate_unfolded_facts", Help: "Old facts that are yet to be folded, after an upgrade or a change of the watched codes.",
+		}),
 		open:    metrics.NewGauge(prometheus.GaugeOpts{Name: "capwatch_alerts_firing", Help: "Alerts that are firing."}),
 		pending: metrics.NewGauge(prometheus.GaugeOpts{Name: "capwatch_alerts_undelivered", Help: "Notifications that a channel has yet to accept."}),
 	}

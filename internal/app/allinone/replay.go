@@ -40,7 +40,7 @@ func Replay(ctx context.Context, config Config, options Options, job importer.Jo
 		if err := running.Drain(ctx); err != nil {
 			return err
 		}
-		if err := aggregate.Settle(ctx, aggregatedb.New(running.DB)); err != nil {
+		if err := aggregate.Settle(ctx, aggregatedb.New(running.DB).WithLabels(config.Aggregate.Labels)); err != nil {
 			return err
 		}
 		otherChannel, err := ingestsvc.Skipped(running.Registry, string(caveat.OtherChannel))

@@ -47,7 +47,7 @@ func loadDetector(ctx context.Context, db aggregatedb.DB, config detect.Config, 
 		l.err = err
 		return l
 	}
-	l.detector.Restore(slices.DeleteFunc(stored, detect.AboutLoss))
+	l.detector.Restore(slices.DeleteFunc(stored, judgedApart))
 	l.err = db.Windows(ctx, history, func(w pipeline.Window) {
 		l.noHistory = false
 		l.detector.Learn(w)

@@ -35,7 +35,9 @@ type Watcher struct {
 	states    map[string]pipeline.Alert // the open alerts, as last announced
 	unsaved   map[string]pipeline.Alert
 	baselines []pipeline.Baseline // unsaved
-	losses    lossWatch
+
+	losses        lossWatch
+	labelsChecked time.Time
 }
 
 // NewWatcher returns a watcher that calls announce with each new or changed alert.
@@ -77,6 +79,9 @@ func (w *Watcher) Step(ctx context.Context, now time.Time, feed detect.Feed) err
 	if err == nil {
 		err = w.judgeLosses(limited, now)
 	}
+	if err == nil {
+		err = w.judgeLabels(limited, now)
+	}
 	if err == nil && w.reloader.overdue(now) {
 		// The database answers, so the alert can also be stored for Grafana to show.
 		w.JudgeHealthOnly(now, feed)
@@ -109,7 +114,7 @@ func (w *Watcher) adopt(l *loadedDetector) {
 	// The old detector went on while the new one learned.
 	current := maps.Clone(w.states)
 	maps.Copy(current, w.reloader.takeMissed())
-	w.detector.Restore(slices.DeleteFunc(slices.Collect(maps.Values(current)), detect.AboutLoss))
+	w.detector.Restore(slices.DeleteFunc(slices.Collect(maps.Values(current)), judgedApart))
 	w.log.Debug("learned the stored history", "took", l.cost)
 }
 

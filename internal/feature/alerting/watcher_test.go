@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -247,5 +248,27 @@ func TestAFirstLoadThatNeverEndsPages(t *testing.T) {
 	}
 	if stored := w.storedPages(); len(stored) != 1 || stored[0].Rule != pipeline.RulePipelineBlind || len(o.heard) == 0 {
 		t.Errorf("stored %+v, and announced %d", stored, len(o.heard))
+	}
+}
+
+func TestTooManyLabelsWarnsOnceAndEnds(t *testing.T) {
+	w := newWorld(t)
+	first, _ := w.campaign("order-1", time.Hour, 1, false)
+	second, _ := w.campaign("order-2", time.Hour, 1, false)
+	w.store(first, second)
+	if err := aggregate.Settle(t.Context(), aggregatedb.New(w.db).WithLabels(aggregatedb.Labels{Limit: 1})); err != nil {
+		t.Fatal(err)
+	}
+	o := w.watch()
+	for _, wait := range []time.Duration{time.Minute, 2 * day, time.Minute} {
+		w.now = w.now.Add(wait)
+		o.step()
+	}
+	var heard []string
+	for _, alert := range o.heard {
+		heard = append(heard, fmt.Sprint(alert.Rule, " ", alert.State, " ", alert.Account, " ", strings.Contains(alert.Text, "order-")))
+	}
+	if want := []string{"TooManyLabels firing 7700 false", "TooManyLabels resolved 7700 false"}; !slices.Equal(heard, want) {
+		t.Errorf("heard %q", heard)
 	}
 }
