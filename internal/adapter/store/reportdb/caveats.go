@@ -51,9 +51,8 @@ const (
 
 // Uncounted returns how many of span's stored messages, at least, the windows lack.
 //
-// Aggregate keeps no record of how far it has got, so this folds two samples of
-// what arrived lately, and compares. Sweeps run from old to new, so the newest
-// stretch is counted last; the oldest shows an import beneath live traffic.
+// The tick writes windows ahead of any recorded progress, so this folds two samples of what
+// arrived lately, and compares. The newest stretch shows a backlog, and the oldest an import beneath live traffic.
 func (d DB) Uncounted(ctx context.Context, span aggregate.Span) (uncounted int64, err error) {
 	samples, err := d.lateSamples(ctx, span)
 	if err != nil {

@@ -3,6 +3,7 @@ package reportdb
 import (
 	"context"
 	"encoding/hex"
+	"fmt"
 	"time"
 
 	"capwatch/internal/adapter/store"
@@ -24,11 +25,11 @@ func (d DB) Failures(ctx context.Context, span aggregate.Span, campaign string, 
 	// Most campaigns are short, and the windows say which hours are worth folding.
 	const hours = `
 SELECT toStartOfHour(min(time)), toStartOfHour(max(time)) + 3600 FROM counts_between(from = {from:UInt32}, to = {to:UInt32})
-WHERE campaign = unhex({campaign:String})`
+WHERE campaign IN (unhex({campaign:String}), '` + commondb.OtherLabel + `')`
+	const failed = "failed AND campaign = unhex({campaign:String})"
 	const query = `
 SELECT id, phone, user_id, time, account, number, template, language, category, campaign, segment, journey, country, error_code, toBool(capped)
-FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = 0, until = 4294967295)
-WHERE failed AND campaign = unhex({campaign:String}) ORDER BY time, id, member`
+FROM ` + fromFacts + " WHERE " + failed + "%s ORDER BY time, id, member"
 	values := campaignParams(span, campaign)
 	var active aggregate.Span
 	if err := d.store.Row(ctx, "the campaign's hours", hours, values, &active.From, &active.To); err != nil {
@@ -38,7 +39,21 @@ WHERE failed AND campaign = unhex({campaign:String}) ORDER BY time, id, member`
 		return []any{&f.ID, &f.Phone, &f.UserID, &f.Time, &f.Account, &f.Number, &f.Template, &f.Language, &f.Category,
 			&f.Campaign, &f.Segment, &f.Journey, &f.Country, &f.Code, &f.Capped}
 	}
-	return eachFolded(ctx, d, query, commondb.Overlap(span, active), values, fields, use)
+	before, settled, after, err := d.settledPart(ctx, commondb.Overlap(span, active))
+	for _, part := range []struct {
+		aggregate.Span
+		filter string
+	}{
+		{before, ""},
+		// Only the facts hold ids and phones, but the folded messages say which few to read.
+		{settled, " AND key GLOBAL IN (SELECT key FROM folded WHERE " + failed + " AND " + commondb.InSpan("time") + ")"},
+		{after, ""},
+	} {
+		if err == nil {
+			err = eachFolded(ctx, d, fmt.Sprintf(query, part.filter), part.Span, values, fields, use)
+		}
+	}
+	return err
 }
 
 // campaignParams gives the name in hex, since the server reads escapes in a text parameter.

@@ -8,25 +8,9 @@ import (
 
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/commondb"
-	"capwatch/internal/format/chunks"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
 )
-
-// eachFolded runs a query of fold_messages over span, one stretch of time after another.
-func eachFolded[T any](ctx context.Context, d DB, query string, span aggregate.Span, values store.Params, fields func(*T) []any, use func(T) error) error {
-	volumes, err := d.Volumes(ctx, aggregate.Span{From: span.From.Truncate(time.Minute), To: span.To})
-	if err != nil {
-		return err
-	}
-	for _, stretch := range chunks.Cut(span, volumes, chunks.MostFacts) {
-		values["from"], values["to"] = store.Seconds(stretch.From), store.Seconds(stretch.To)
-		if err := store.Stream(ctx, d.store, query, values, fields, use); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // Outcome is what became of one attempted message.
 type Outcome struct {
@@ -39,15 +23,24 @@ type Outcome struct {
 
 // Outcomes passes use every attempted message of span, in no order. Number is left empty.
 func (d DB) Outcomes(ctx context.Context, span aggregate.Span, use func(Outcome) error) error {
-	const query = `
+	const columns = `
 SELECT person, time, account, template, language, category, billed_category, campaign, segment, journey, country, error_code,
-	toBool(delivered), toBool(read), toBool(failed), toBool(capped)
-FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = 0, until = 4294967295) WHERE attempted`
+	toBool(delivered), toBool(read), toBool(failed), toBool(failed AND error_code IN (SELECT error_code FROM watched_codes)) FROM `
 	fields := func(o *Outcome) []any {
 		return []any{&o.Person, &o.Time, &o.Account, &o.Template, &o.Language, &o.Category, &o.Billed, &o.Campaign, &o.Segment, &o.Journey,
 			&o.Country, &o.Code, &o.Delivered, &o.Read, &o.Failed, &o.Capped}
 	}
-	return store.Failed("read the messages", eachFolded(ctx, d, query, span, store.Params{}, fields, use))
+	before, settled, after, err := d.settledPart(ctx, span)
+	if err == nil {
+		query := columns + "folded FINAL WHERE present AND attempted AND " + commondb.InSpan("time")
+		err = store.Stream(ctx, d.store, query, commondb.SpanParams(settled), fields, use)
+	}
+	for _, rest := range []aggregate.Span{before, after} {
+		if err == nil {
+			err = eachFolded(ctx, d, columns+fromFacts+" WHERE attempted", rest, store.Params{}, fields, use)
+		}
+	}
+	return store.Failed("read the messages", err)
 }
 
 // Reaction is a person writing to the business, or opting out of its marketing.
