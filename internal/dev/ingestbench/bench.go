@@ -1,4 +1,4 @@
-// Package ingestbench compares capwatch's ingest with other ways from Kafka to
+// Package ingestbench compares capwatch's ingest, and its whole pipeline, with other ways from Kafka to
 // ClickHouse. It reads /proc, and so runs on Linux only.
 package ingestbench
 
@@ -50,10 +50,13 @@ func Run(ctx context.Context, options Options, out, progress io.Writer) error {
 	if output, err := exec.CommandContext(ctx, "go", "build", "-o", b.ingest, "capwatch/cmd/ingest").CombinedOutput(); err != nil {
 		return fmt.Errorf("build ingest: %w: %s", err, output)
 	}
-	if b.topic, err = newTopic(ctx, options.Statuses); err != nil {
+	if b.topic, err = newTopic(ctx, traffic(options.Statuses)); err != nil {
 		return err
 	}
 	defer b.topic.close()
+	if b.topic.statuses < options.Statuses {
+		return fmt.Errorf("the traffic came to only %d statuses", b.topic.statuses)
+	}
 
 	var results []result
 	for round := range options.Rounds {

@@ -3,6 +3,7 @@ package ingestbench
 import (
 	"context"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -20,21 +21,22 @@ type topic struct {
 	groups                   int
 }
 
-func newTopic(ctx context.Context, statuses int) (*topic, error) {
+// newTopic takes each record's body, and how many statuses it holds.
+func newTopic(ctx context.Context, records iter.Seq2[[]byte, int]) (*topic, error) {
 	broker, err := kfake.NewCluster(kfake.NumBrokers(1))
 	if err != nil {
 		return nil, err
 	}
 	t := &topic{broker: broker, config: settings.Defaults[kafka.Config]()}
 	t.config.Brokers = broker.ListenAddrs()
-	if err := t.fill(ctx, statuses); err != nil {
+	if err := t.fill(ctx, records); err != nil {
 		broker.Close()
 		return nil, fmt.Errorf("fill the topic: %w", err)
 	}
 	return t, nil
 }
 
-func (t *topic) fill(ctx context.Context, statuses int) error {
+func (t *topic) fill(ctx context.Context, records iter.Seq2[[]byte, int]) error {
 	if err := kafka.EnsureTopics(ctx, t.config); err != nil {
 		return err
 	}
@@ -43,22 +45,18 @@ func (t *topic) fill(ctx context.Context, statuses int) error {
 		return err
 	}
 	defer producer.Close()
-	scenario := traffic(statuses)
-	for event := range scenario.Events() {
-		if err := producer.Produce(ctx, t.config.WebhooksTopic, nil, event.Body, time.Time{}); err != nil {
+	for body, statuses := range records {
+		if err := producer.Produce(ctx, t.config.WebhooksTopic, nil, body, time.Time{}); err != nil {
 			return err
 		}
-		t.records, t.statuses, t.bytes = t.records+1, t.statuses+event.Statuses, t.bytes+len(event.Body)
-	}
-	if t.statuses < statuses {
-		return fmt.Errorf("the traffic came to only %d statuses", t.statuses)
+		t.records, t.statuses, t.bytes = t.records+1, t.statuses+statuses, t.bytes+len(body)
 	}
 	return producer.Flush(ctx)
 }
 
 // traffic is a day on which eight campaigns overlap. It holds statuses alone,
 // labelled in one form, since the other routes read nothing else.
-func traffic(statuses int) sim.Scenario {
+func traffic(statuses int) iter.Seq2[[]byte, int] {
 	const campaigns, minutes, leastStatusesPerMessage = 8, 30, 2.1
 	mess := sim.Everyday()
 	mess.Replies, mess.Clicks, mess.Stops = 0, 0, 0
@@ -75,7 +73,13 @@ func traffic(statuses int) sim.Scenario {
 			Countries: []sim.Share{{Name: "IN", Weight: 6}, {Name: "BR", Weight: 3}, {Name: "US", Weight: 1}},
 		})
 	}
-	return scenario
+	return func(yield func([]byte, int) bool) {
+		for event := range scenario.Events() {
+			if !yield(event.Body, event.Statuses) {
+				return
+			}
+		}
+	}
 }
 
 // newGroup names a group that has read nothing.

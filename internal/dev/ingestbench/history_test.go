@@ -1,17 +1,17 @@
-package aggregate_test
+package ingestbench
 
 import (
 	"fmt"
 	"time"
 )
 
-const (
-	historyDays = 30
-	burstRate   = 2000 // messages a second
-)
+const historyHours = 30 * 24
 
-// burstStart ends the history. It is a Monday, so the history is whole partitions of facts.
-var burstStart = time.Date(2026, time.November, 30, 0, 0, 0, 0, time.UTC)
+var (
+	// historyEnd is a Monday, so the history is whole partitions of facts.
+	historyEnd = time.Date(2026, time.November, 30, 0, 0, 0, 0, time.UTC)
+	burstStart = historyEnd.Add(time.Hour)
+)
 
 // madeUpFacts stands in for ingest, with about three facts a message. A fifth of
 // the messages are capped, and three in ten take their labels from a send record.
@@ -36,22 +36,32 @@ FROM numbers(%[2]d, %[3]d) AS n
 ARRAY JOIN arrayConcat(if(recorded, [1], []), multiIf(fate < 10, [16], fate < 23, [2, 16], fate < 26, [2, 4, 4], fate < 45, [2, 4], fate < 99, [2, 4, 8], [8])) AS step
 WHERE at < %[6]d`
 
+// asWebhook is the body that a made-up status would have come in.
+const asWebhook = `concat('{"object":"whatsapp_business_account","entry":[{"id":"', account,
+	'","changes":[{"value":{"messaging_product":"whatsapp","metadata":{"display_phone_number":"15550100001","phone_number_id":"', number,
+	'"},"statuses":[{"id":"', id, '","status":"', status, '","timestamp":"', toString(toUInt32(time)), '","recipient_id":"', toString(person), '"',
+	if(user_id = '', '', concat(',"recipient_user_id":"', user_id, '"')),
+	if(template = '', '', concat(',"biz_opaque_callback_data":', toJSONString(concat('{', substring(labels, position(labels, '"template"')))))),
+	if(billed = '', '', ',"pricing":{"billable":true,"pricing_model":"PMP","category":"marketing","type":"regular"}'),
+	if(code = 0, '', concat(',"errors":[{"code":', toString(code), ',"title":"Not delivered"}]')), '}]},"field":"messages"}]}]}')`
+
 // arrival is when a fact of the burst is stored: within three seconds of its time,
 // but for one in a thousand, which is a webhook sent again up to four minutes later.
 const arrival = "time + if(cityHash64(key, kind) % 1000 = 0, key % 240, key % 3)"
 
 // trafficInserts lists the statements that fill table with a history of this many
-// messages, and then with the burst.
-func trafficInserts(table string, messages int, burstLength time.Duration) (statements []string) {
+// messages, one more hour of the same, and then the burst.
+func trafficInserts(table string, messages int) (statements []string) {
 	const step = 250_000
 	add := func(first, count int, from time.Time, length time.Duration) {
 		sentAt := fmt.Sprintf("%d + intDiv((i - %d) * %d, %d)", from.Unix(), first, int(length.Seconds()), count)
 		for done := 0; done < count; done += step {
 			statements = append(statements, fmt.Sprintf(madeUpFacts,
-				table, first+done, min(step, count-done), sentAt, max(messages/10, 2_000_000), burstStart.Add(burstLength).Unix()))
+				table, first+done, min(step, count-done), sentAt, max(messages/10, 2_000_000), burstStart.Add(*burstLength).Unix()))
 		}
 	}
-	add(0, messages, burstStart.Add(-historyDays*day), historyDays*day)
-	add(messages, burstRate*int(burstLength.Seconds()), burstStart, burstLength)
+	add(0, messages, historyEnd.Add(-historyHours*time.Hour), historyHours*time.Hour)
+	add(messages, messages/historyHours, historyEnd, time.Hour)
+	add(2*messages, *burstRate*int(burstLength.Seconds()), burstStart, *burstLength)
 	return statements
 }
