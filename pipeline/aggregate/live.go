@@ -57,7 +57,7 @@ func (l *live) refresh(ctx context.Context, changed, now time.Time) (bool, error
 	if stored < exactBelowStored && sumFrom(counts, from) < exactBelowLive {
 		err = l.store.Recompute(ctx, onward(from))
 	} else {
-		from, recheckFrom = l.estimateStart(counts, recheckDue)
+		from, recheckFrom = l.estimateStart(counts, now, recheckDue)
 		if from.IsZero() {
 			return false, nil
 		}
@@ -83,7 +83,7 @@ func (l *live) refresh(ctx context.Context, changed, now time.Time) (bool, error
 }
 
 // estimateStart returns the first window to estimate, and the one to recheck from later. Zero is none.
-func (l *live) estimateStart(counts map[int64]uint64, recheckDue bool) (from, recheckFrom time.Time) {
+func (l *live) estimateStart(counts map[int64]uint64, now time.Time, recheckDue bool) (from, recheckFrom time.Time) {
 	var grown time.Time
 	for window, facts := range counts {
 		if before := l.counted[window]; facts > before+before/noticeableGrowth {
@@ -92,7 +92,9 @@ func (l *live) estimateStart(counts map[int64]uint64, recheckDue bool) (from, re
 	}
 	recheckFrom = l.recheckFrom
 	if !grown.IsZero() {
-		from, recheckFrom = grown.Add(-pipeline.WindowLength), earliest(recheckFrom, grown.Add(-failureLag))
+		// The window that closed last is the next to be judged, so it gets its failures at once.
+		closed := now.Truncate(pipeline.WindowLength).Add(-pipeline.WindowLength)
+		from, recheckFrom = earliest(grown, closed), earliest(recheckFrom, grown.Add(-failureLag))
 	}
 	if recheckDue {
 		return recheckFrom, time.Time{}

@@ -226,11 +226,16 @@ func TestALateFactMakesAndUnmakesARetry(t *testing.T) {
 		{to("first", pipeline.KindFailed, 5*day+23*time.Hour), "1"},
 		{to("second", pipeline.KindRead, 2*day), "1"},
 		{to("first", pipeline.KindDelivered, 4*day), "0"},
+		{to("capped long after", pipeline.KindSent, 20*day), "0"},
+		{to("capped long after", pipeline.KindFailed, 2*day+time.Hour), "0"},
+		{to("third", pipeline.KindSent, 2*day), "1"},
+		{to("third", pipeline.KindSent, 2*day+2*time.Hour), "0"},
 	} {
 		r.add(step.late)
 		r.settle()
 		r.expectText("SELECT sum(retries) FROM counts_hourly", step.retries)
 	}
+	r.expectText("SELECT countIf(carried) FROM folded FINAL WHERE campaign = 'second'", "1")
 }
 
 func TestHistoryFollowsANewCategoryAndNewWatchedCodes(t *testing.T) {

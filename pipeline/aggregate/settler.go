@@ -162,13 +162,15 @@ func (s *settler) changedMessages(ctx context.Context, state folding.State) (fol
 			return nil, err
 		}
 	}
-	return slices.Concat(inHours(news.Hours, news.Offsets), inHours(news.Erased, nil), inHours(miscategorised, nil)), nil
+	gained := folding.Selection{Offsets: news.Offsets, Known: news.Known}
+	return slices.Concat(inHours(news.Hours, gained), inHours(news.Erased, folding.Selection{}), inHours(miscategorised, folding.Selection{})), nil
 }
 
-// inHours selects from some hours, which are in order.
-func inHours(hours []time.Time, offsets []folding.Offset) (folds []folding.Selection) {
+// inHours repeats a selection for some hours, which are in order.
+func inHours(hours []time.Time, selection folding.Selection) (folds []folding.Selection) {
 	for some := range slices.Chunk(hours, mostListed) {
-		folds = append(folds, folding.Selection{From: some[0], To: some[len(some)-1].Add(time.Hour), Hours: some, Offsets: offsets})
+		selection.From, selection.To, selection.Hours = some[0], some[len(some)-1].Add(time.Hour), some
+		folds = append(folds, selection)
 	}
 	return folds
 }
@@ -202,12 +204,10 @@ func (s *settler) quickPass(ctx context.Context, now time.Time) ([]step, error) 
 		return nil, err
 	}
 	began := now.Add(-quickReach).Truncate(time.Hour)
-	folds := inHours(slices.DeleteFunc(news.Hours, began.After), news.Offsets)
+	folds := inHours(slices.DeleteFunc(news.Hours, began.After),
+		folding.Selection{Offsets: news.Offsets, Known: news.Known, Began: began, Since: now.Add(-quickLookback)})
 	if folds == nil {
 		return nil, nil
-	}
-	for i := range folds {
-		folds[i].Began, folds[i].Since = began, now.Add(-quickLookback)
 	}
 	p := &pass{store: s.store, state: state, folds: folds, from: latest(began, s.progress.FoldedFrom), since: state.Now, live: now.Add(-tickReach)}
 	return append(p.steps(), func(context.Context) ([]step, error) {

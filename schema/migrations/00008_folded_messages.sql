@@ -26,10 +26,12 @@ CREATE TABLE IF NOT EXISTS folded (
     error_code        UInt32 CODEC(ZSTD(1)),
     cap_times         Array(DateTime('UTC')) COMMENT 'of its failures with a watched code' CODEC(ZSTD(1)),
     after_cap         Bool COMMENT 'another message to the person was capped in the day before' CODEC(ZSTD(1)),
+    carried           Bool COMMENT 'after_cap is from the row before, since nothing that decides a retry changed' CODEC(ZSTD(1)),
     present           Bool CODEC(ZSTD(1)),
     revision          DateTime64(6, 'UTC') COMMENT 'when the fold began, plus a microsecond for each change of after_cap' CODEC(ZSTD(1)),
     written           DateTime64(6, 'UTC') COMMENT 'when the step that wrote the row began' CODEC(ZSTD(1)),
-    INDEX by_written written TYPE minmax GRANULARITY 1
+    INDEX by_written written TYPE minmax GRANULARITY 1,
+    INDEX by_last_cap arrayMax(cap_times) TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree(revision)
 PARTITION BY toMonday(time)
 ORDER BY (time, key, person, member)

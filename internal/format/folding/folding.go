@@ -63,6 +63,7 @@ type Selection struct {
 	// With Offsets, these are the messages that have a new fact in that time, wherever they
 	// began. Without, they are all the messages that began in it.
 	Offsets []Offset
+	Known   time.Time // as in News
 	// Since, unless it is zero, limits the search for a message's other facts. The
 	// result is then an estimate, and holds no message from before Began.
 	Since, Began time.Time
@@ -85,6 +86,7 @@ type Offset struct {
 type News struct {
 	Hours   []time.Time // that gained facts, in order
 	Offsets []Offset
+	Known   time.Time   // a row from before then knows none of these facts, and is of a pass that ended
 	Erased  []time.Time // hours that lost facts, in order
 }
 

@@ -89,20 +89,22 @@ func (d DB) Fold(ctx context.Context, selection folding.Selection) (time.Time, e
 	facts, values := selectedFacts(selection)
 	values["step"], values["since"], values["began"] = micros(step), store.Seconds(selection.Since), store.Seconds(selection.Began)
 
-	wanted := "key IN (SELECT key FROM facts WHERE " + facts + ")"
+	values["known"] = micros(selection.Known)
+
+	gained := "key IN (SELECT key FROM facts WHERE " + facts + ")"
+	wanted, before := gained, "time >= toDateTime({since:UInt32}, 'UTC') AND "+gained
 	replaced := "time >= toDateTime({since:UInt32}, 'UTC') AND key IN (SELECT key FROM folded WHERE written = " + thisStep + ")"
 	if selection.Offsets == nil {
 		replaced, _ = selected(selection, "time")
-		wanted += " AND " + replaced
+		wanted, before = gained+" AND "+replaced, "false"
 	}
 	messages := "SELECT " + foldedColumns + `, opened
 FROM fold_messages(from = {since:UInt32}, to = 4294967295, since = {since:UInt32}, until = 4294967295)
 WHERE ` + wanted + " AND time >= toDateTime({began:UInt32}, 'UTC')"
 
 	for _, statement := range []string{
-		fmt.Sprintf("INSERT INTO folded (%[1]s, present, revision, written) SELECT %[1]s, true, %[2]s, %[2]s FROM %[3]s AS m WHERE %[4]s",
-			foldedColumns, thisStep, d.store.Target.OnEveryShard(messages), counted("began")),
-		fmt.Sprintf(removeOldPlaces, place, thisStep, replaced),
+		fmt.Sprintf(insertFolded, foldedColumns, d.store.Target.OnEveryShard(messages), before, counted("began")),
+		fmt.Sprintf(removeOldPlaces, replaced),
 	} {
 		if err := d.exec(ctx, statement, values); err != nil {
 			return step, store.Failed("fold messages", err)
@@ -111,13 +113,28 @@ WHERE ` + wanted + " AND time >= toDateTime({began:UInt32}, 'UTC')"
 	return step, nil
 }
 
-// removeOldPlaces covers each row whose message is now elsewhere, or gone. It keeps the
-// caps, and also covers rows that are already absent, so that MarkAfterCap sees them in a repeated step.
+// known is the time before which a row has had its retries found.
+const known = "fromUnixTimestamp64Micro({known:Int64}, 'UTC')"
+
+// insertFolded spares MarkAfterCap the usual late fact, which changes neither a message's place nor its caps.
+const insertFolded = `
+INSERT INTO folded (%[1]s, after_cap, carried, present, revision, written)
+SELECT %[1]s, was_after_cap, was_present AND last_revision < ` + known + ` AND old_caps = if(delivered, [], cap_times), true, ` + thisStep + `, ` + thisStep + `
+FROM %[2]s AS m
+GLOBAL LEFT JOIN (
+	SELECT ` + place + `, max(revision) AS last_revision, argMax(present, revision) AS was_present,
+		argMax(after_cap, revision) AS was_after_cap, argMax(if(delivered, [], cap_times), revision) AS old_caps
+	FROM folded PREWHERE %[3]s GROUP BY ` + place + `) AS before USING (` + place + `)
+WHERE %[4]s`
+
+// removeOldPlaces covers each row whose message is now elsewhere, or gone. It keeps the caps, and
+// covers again a row that only just became absent, so that MarkAfterCap sees it in a repeated step.
 const removeOldPlaces = `
-INSERT INTO folded (%[1]s, cap_times, present, revision, written)
-SELECT %[1]s, cap_times, false, %[2]s, %[2]s FROM folded
-PREWHERE %[3]s
-WHERE revision < %[2]s AND (%[1]s) NOT IN (SELECT %[1]s FROM folded WHERE written = %[2]s)`
+INSERT INTO folded (` + place + `, cap_times, present, revision, written)
+SELECT ` + place + `, argMax(cap_times, revision), false, ` + thisStep + `, ` + thisStep + ` FROM folded
+PREWHERE %s
+GROUP BY ` + place + `
+HAVING max(revision) < ` + thisStep + ` AND (argMax(present, revision) OR max(revision) >= ` + known + `)`
 
 // Miscategorised lists, in order, the hours with a message whose category has since changed.
 func (d DB) Miscategorised(ctx context.Context) ([]time.Time, error) {

@@ -49,14 +49,14 @@ func (d DB) Missed(ctx context.Context, mark folding.Mark) (folding.Mark, error)
 func (d DB) News(ctx context.Context, after folding.Mark) (news folding.News, err error) {
 	const later = " FROM receipts WHERE time > fromUnixTimestamp64Micro({through:Int64}, 'UTC')"
 	const hours = `
-SELECT arraySort(groupUniqArrayArrayIf(touched, has_facts)), arraySort(groupUniqArrayArrayIf(touched, erased)) FROM (
-	SELECT touched, statuses + sends > 0 AS has_facts, topic = '' AS erased` + later + `
-	UNION ALL SELECT touched, false, true FROM (` + unfinishedErasures + `))`
+SELECT arraySort(groupUniqArrayArrayIf(touched, has_facts)), arraySort(groupUniqArrayArrayIf(touched, erased)), minIf(arrived, has_facts) FROM (
+	SELECT touched, statuses + sends > 0 AS has_facts, topic = '' AS erased, time AS arrived` + later + `
+	UNION ALL SELECT touched, false, true, toDateTime64(second, 3, 'UTC') FROM (` + unfinishedErasures + `))`
 	const offsets = `
 SELECT kafka_partition, arrayJoin(arrayFilter((_, facts) -> facts > 0, [false, true], [statuses, sends])) AS of_sends, min(first_offset)` + later + `
 GROUP BY kafka_partition, of_sends`
 	values := store.Params{"through": micros(after.Through), "since": store.Seconds(after.Through)}
-	if err := d.store.Row(ctx, "the new receipts", hours, values, &news.Hours, &news.Erased); err != nil {
+	if err := d.store.Row(ctx, "the new receipts", hours, values, &news.Hours, &news.Erased, &news.Known); err != nil {
 		return news, err
 	}
 	news.Offsets, err = store.Collect(ctx, d.store, "the new offsets", offsets, values, func(o *folding.Offset) []any {

@@ -9,7 +9,7 @@ import (
 
 const (
 	// justFolded are the rows to check. No row is written before its revision, and only written has an index.
-	justFolded = `written >= fromUnixTimestamp64Micro({from:Int64}, 'UTC') AND person != 0
+	justFolded = `written >= fromUnixTimestamp64Micro({from:Int64}, 'UTC') AND person != 0 AND NOT carried
 		AND revision >= fromUnixTimestamp64Micro({from:Int64}, 'UTC') AND revision < fromUnixTimestamp64Micro({to:Int64}, 'UTC')`
 	// theirDays are those on which such a row can decide whether a message to its person is after a cap.
 	theirDays = `folded ARRAY JOIN arrayConcat([toDate(time)], arrayFlatten(arrayMap(cap -> [toDate(cap), toDate(cap) + 1], cap_times)))::Array(UInt16) AS day
@@ -18,6 +18,7 @@ const (
 	onThoseDates = "time >= toDateTime({since:UInt32}, 'UTC') AND toDate(time) IN dates"
 )
 
+// first_capped is the oldest message with a cap late enough to matter, so that the search for caps can start there.
 // A failure is no cap if the message reached another of the person's devices. The
 // correction is a copy of the row at the next revision, so any later fold wins over it.
 const markAfterCap = `
@@ -25,12 +26,15 @@ INSERT INTO folded
 WITH
 	days AS (SELECT person * 65536 + day FROM ` + theirDays + `),
 	dates AS (SELECT DISTINCT toDate(day) FROM ` + theirDays + `),
+	assumeNotNull((SELECT ifNull(minOrNull(day - 1) * 86400, 4294967295) FROM ` + theirDays + `)) AS earliest_cap,
+	assumeNotNull((SELECT ifNull(minOrNull(toUInt32(time)), 4294967295) FROM folded
+		WHERE time >= toDateTime(greatest({since:UInt32} - 86400, 0), 'UTC') AND arrayMax(cap_times) >= toDateTime(greatest(earliest_cap, 0), 'UTC'))) AS first_capped,
 	messages AS (
 		SELECT ` + place + `, revision, after_cap FROM folded FINAL
 		PREWHERE ` + onThoseDates + ` AND person * 65536 + toUInt16(toDate(time)) IN days WHERE present),
 	caps AS (
 		SELECT person, key, cap FROM folded FINAL ARRAY JOIN cap_times AS cap
-		PREWHERE time >= toDateTime(greatest({since:UInt32} - 86400, 0), 'UTC') AND person IN (SELECT person FROM folded WHERE ` + justFolded + `)
+		PREWHERE time >= toDateTime(first_capped, 'UTC') AND person IN (SELECT person FROM folded WHERE ` + justFolded + `)
 		WHERE present AND NOT delivered
 			AND (person * 65536 + toUInt16(toDate(cap)) IN days OR person * 65536 + toUInt16(toDate(cap)) + 1 IN days)),
 	wrong AS (
@@ -40,7 +44,7 @@ WITH
 SELECT * REPLACE (NOT after_cap AS after_cap, addMicroseconds(revision, 1) AS revision, ` + thisStep + ` AS written)
 FROM (SELECT * FROM folded PREWHERE ` + onThoseDates + ` AND (` + place + `, revision) IN wrong)`
 
-// MarkAfterCap corrects after_cap, which Fold writes as false, wherever the rows of these revisions can have changed it.
+// MarkAfterCap corrects after_cap wherever the rows of these revisions can have changed it.
 func (d DB) MarkAfterCap(ctx context.Context, from, to, since time.Time) error {
 	step, err := d.now(ctx)
 	if err != nil {

@@ -122,10 +122,10 @@ func (d DB) exec(ctx context.Context, statement string, values store.Params) err
 func tuned(ctx context.Context) context.Context {
 	return store.Tune(ctx, clickhouse.Settings{
 		"join_use_nulls":                              0,
-		"max_partitions_per_insert_block":             0,      // a replayed log may span years
-		"preferred_block_size_bytes":                  0,      // late facts are sparse, and each block has a fixed cost
-		"use_index_for_in_with_subqueries_max_values": 10_000, // keys are hashes, so a larger set of them skips nothing
-		"use_query_condition_cache":                   0,      // no condition is asked twice
+		"max_partitions_per_insert_block":             0,   // a replayed log may span years
+		"preferred_block_size_bytes":                  0,   // late facts are sparse, and each block has a fixed cost
+		"use_index_for_in_with_subqueries_max_values": 500, // keys are hashes, so a larger set of them skips nothing
+		"use_query_condition_cache":                   0,   // no condition is asked twice
 		"do_not_merge_across_partitions_select_final": 1,
 	})
 }

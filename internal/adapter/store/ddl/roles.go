@@ -125,7 +125,8 @@ func (t Target) remoteGrant(privilege string) Grant {
 }
 
 func (t Target) migrateGrants() []Grant {
-	grants := []Grant{{"CREATE DATABASE, CREATE TABLE, CREATE VIEW, DROP VIEW, ALTER TABLE, SELECT, INSERT", t.qualified("*")}}
+	// To replace a view, ClickHouse swaps it with a new one and drops the old as a table.
+	grants := []Grant{{"CREATE DATABASE, CREATE TABLE, CREATE VIEW, DROP TABLE, DROP VIEW, ALTER TABLE, SELECT, INSERT", t.qualified("*")}}
 	var engines []string
 	for _, migration := range sources() {
 		for _, statement := range migration.Statements {
