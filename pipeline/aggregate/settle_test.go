@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/aggregatedb"
 	"capwatch/internal/base/settings"
 	"capwatch/internal/format/folding"
@@ -282,4 +285,28 @@ func TestValuesPastALabelsLimitShareOneName(t *testing.T) {
 		r.settle()
 	}
 	r.expectText("SELECT count() FROM settled_messages WHERE campaign IN ('third', 'live')", "2")
+}
+
+// The server must apply the filter on keys before it groups the facts, which no result would show.
+func TestALateFactFoldsOnlyItsOwnMessage(t *testing.T) {
+	r := newRig(t, asItIs)
+	var history []pipeline.Fact
+	for i := range 2000 {
+		history = append(history, r.fact(fmt.Sprint(i), pipeline.KindSent, 3*day, "c"))
+	}
+	r.add(history...)
+	r.settle()
+	r.add(r.fact("7", pipeline.KindRead, day, "c"))
+	r.tick()
+	few := store.Tune(t.Context(), clickhouse.Settings{"max_rows_to_group_by": 500})
+	if r.db.Conn.Exec(store.Bind(few, nil), "SELECT * FROM messages FORMAT Null") == nil {
+		t.Fatal("the limit does not hold")
+	}
+	r.now = r.now.Add(time.Hour)
+	for worked := true; worked; {
+		var err error
+		worked, err = r.aggregator.Sweep(few, func() time.Time { return r.now })
+		r.must(err)
+	}
+	r.expect("c 2000/1")
 }

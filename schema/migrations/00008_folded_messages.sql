@@ -143,7 +143,9 @@ WITH
             if(sent_language = '' AND is_listed, listed[3], sent_language) AS language,
             if(sent_category = '' AND is_listed, listed[2], sent_category) AS declared_category
         FROM ids LEFT ARRAY JOIN arrayDistinct(member_facts.1) AS member
-        WHERE message_time >= toDateTime({from:UInt32}, 'UTC') AND message_time < toDateTime({to:UInt32}, 'UTC'))
+        -- These limits drop out too, since 24.8 passes no filter on key through another filter.
+        WHERE ({from:UInt32} <= {since:UInt32} OR message_time >= toDateTime({from:UInt32}, 'UTC'))
+            AND ({to:UInt32} = 4294967295 OR message_time < toDateTime({to:UInt32}, 'UTC')))
 SELECT m.key AS key, m.id AS id, m.member AS member, m.message_time AS time,
     m.phone AS phone, m.user_id AS user_id, m.person AS person,
     if(m.account = '', '(unknown)', m.account) AS account,

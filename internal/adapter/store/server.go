@@ -120,7 +120,11 @@ type tuningKey struct{}
 // Tune gives settings to the queries that run under the returned context. Those
 // that the server lacks are left out, so any that matters must exist in ddl.OldestRelease.
 func Tune(ctx context.Context, settings clickhouse.Settings) context.Context {
-	return context.WithValue(ctx, tuningKey{}, settings)
+	earlier, _ := ctx.Value(tuningKey{}).(clickhouse.Settings)
+	all := clickhouse.Settings{}
+	maps.Copy(all, earlier)
+	maps.Copy(all, settings)
+	return context.WithValue(ctx, tuningKey{}, all)
 }
 
 // fit hands the driver a query's settings. v is nil until the server has been asked.

@@ -45,17 +45,17 @@ SELECT day, account, label, max(listed) AS kept FROM (
 	SELECT day, account, label, uniqExact(value) AS named, 0 AS listed FROM (` + labelValues + `) GROUP BY day, account, label
 	UNION ALL SELECT day, account, toString(label), 0, uniqExactArray(kept) FROM label_limits
 	WHERE toUInt32(day) IN {days:Array(UInt32)} GROUP BY day, account, label)
-GROUP BY day, account, label HAVING max(named) > if(kept = 0, {limit:UInt32}, kept)`
+GROUP BY day, account, label HAVING max(named) > if(kept = 0, {most:UInt32}, kept)`
 	const record = `
 INSERT INTO label_limits (day, account, label, kept)
 SELECT day, account, label, groupArray(value) FROM (
 	SELECT day, account, label, value FROM (` + labelValues + `)
 	WHERE (day, account, label) IN (SELECT day, account, label FROM (` + exceeded + `) WHERE kept = 0)
 	GROUP BY day, account, label, value ORDER BY min(time), sum(messages) DESC, value
-	LIMIT {limit:UInt32} BY day, account, label)
+	LIMIT {most:UInt32} BY day, account, label)
 GROUP BY day, account, label`
 	ctx = tuned(ctx)
-	values := store.Params{"days": list(days, store.Seconds), "limit": strconv.Itoa(int(d.labels.Limit))}
+	values := store.Params{"days": list(days, store.Seconds), "most": strconv.Itoa(int(d.labels.Limit))}
 	over, err := store.Collect(ctx, d.store, "the labels' values", "SELECT DISTINCT day FROM ("+exceeded+")", values, store.Column[time.Time])
 	if len(over) == 0 || err != nil {
 		return nil, err
