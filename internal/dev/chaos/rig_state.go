@@ -84,10 +84,12 @@ func (r *rig) awaitConsumers(ctx context.Context, n int) error {
 	})
 }
 
-// deleteBefore does what retention does.
+// deleteBefore does what retention does. It tries again, since leaders move back to a revived broker at any time.
 func (r *rig) deleteBefore(ctx context.Context, offsets kadm.Offsets) error {
-	deleted, err := r.admin.DeleteRecords(ctx, offsets)
-	return errors.Join(err, deleted.Error())
+	return await(ctx, func() error {
+		deleted, err := r.admin.DeleteRecords(ctx, offsets)
+		return errors.Join(err, deleted.Error())
+	})
 }
 
 // trim keeps the newest records of a drained log, since a broker that restarts reads all of it into memory.

@@ -106,7 +106,7 @@ func (s *Suite) Inject(ctx context.Context, fault Fault) error {
 		c.posts, c.messages, c.kinds = nil, nil, nil
 	}
 	s.pending = append(s.pending, r)
-	return errors.Join(s.trim(ctx), s.awaitPending(ctx, mostPending))
+	return errors.Join(await(ctx, func() error { return s.trim(ctx) }), s.awaitPending(ctx, mostPending))
 }
 
 func (s *Suite) newRound(ctx context.Context, fault string) *round {
