@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// justFolded are the rows to check. No row is written before its revision, and only written has an index.
-	justFolded = `written >= fromUnixTimestamp64Micro({from:Int64}, 'UTC') AND person != 0 AND NOT carried
+	// justFolded are the rows to check: an absent one matters only for its caps.
+	// No row is written before its revision, and only written has an index.
+	justFolded = `written >= fromUnixTimestamp64Micro({from:Int64}, 'UTC') AND person != 0 AND NOT carried AND (present OR notEmpty(cap_times))
 		AND revision >= fromUnixTimestamp64Micro({from:Int64}, 'UTC') AND revision < fromUnixTimestamp64Micro({to:Int64}, 'UTC')`
 	// theirDays are those on which such a row can decide whether a message to its person is after a cap.
 	theirDays = `folded ARRAY JOIN arrayConcat([toDate(time)], arrayFlatten(arrayMap(cap -> [toDate(cap), toDate(cap) + 1], cap_times)))::Array(UInt16) AS day

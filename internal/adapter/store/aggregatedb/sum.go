@@ -122,6 +122,7 @@ func (d DB) exec(ctx context.Context, statement string, values store.Params) err
 func tuned(ctx context.Context) context.Context {
 	return store.Tune(ctx, clickhouse.Settings{
 		"join_use_nulls":                              0,
+		"optimize_on_insert":                          0,   // no insert repeats a row
 		"max_partitions_per_insert_block":             0,   // a replayed log may span years
 		"preferred_block_size_bytes":                  0,   // late facts are sparse, and each block has a fixed cost
 		"use_index_for_in_with_subqueries_max_values": 500, // keys are hashes, so a larger set of them skips nothing
