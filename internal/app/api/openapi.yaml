@@ -171,8 +171,8 @@ components:
         kind:
           type: string
           description: >-
-            In a report, failures_without_code, unknown_status or still_counting. In a check, no_history, unsure_send or
-            failures_without_code. More may be added.
+            In a report, failures_without_code, unknown_status, still_counting or too_many_labels. In a check,
+            no_history, unsure_send or failures_without_code. More may be added.
         count: {type: integer}
         text: {type: string, description: For a person.}
     Report:

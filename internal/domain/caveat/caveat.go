@@ -20,6 +20,7 @@ const (
 	OtherChannel        Kind = "other_channel"
 	StillCounting       Kind = "still_counting"
 	Rejected            Kind = "rejected"
+	TooManyLabels       Kind = "too_many_labels"
 	NoHistory           Kind = "no_history"
 	UnsureSend          Kind = "unsure_send"
 )
@@ -115,6 +116,12 @@ func firstFew(names []string) string {
 // OfOtherChannels is for the rows that were not WhatsApp's.
 func OfOtherChannels(rows int64) Caveat {
 	return Caveat{OtherChannel, rows, fmt.Sprintf("Left out as SMS, e-mail or another channel: %s.", textfmt.Plural(rows, "row"))}
+}
+
+// OfSharedLabels is for the messages whose label is past its limit.
+func OfSharedLabels(messages int64) Caveat {
+	return Caveat{TooManyLabels, messages, fmt.Sprintf("A label had too many values, so it reads (other) for %s. "+
+		"Totals are exact, but the figures of one name may be too low.", textfmt.Plural(messages, "message"))}
 }
 
 // OfRejects is for the input that replay refused.

@@ -106,5 +106,7 @@ func Caveats(ctx context.Context, db reportdb.DB, read importer.Tally) (caveat.L
 	if err != nil {
 		return nil, err
 	}
-	return caveat.Of(caveat.OfUnknownStatuses(messages, words), caveat.OfRejects(input.Rejected), caveat.OfOtherChannels(read.OtherChannel)), nil
+	shared, err := db.SharedLabels(ctx, always)
+	return caveat.Of(caveat.OfUnknownStatuses(messages, words), caveat.OfRejects(input.Rejected),
+		caveat.OfOtherChannels(read.OtherChannel), caveat.OfSharedLabels(shared)), err
 }

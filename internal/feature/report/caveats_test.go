@@ -141,3 +141,20 @@ func TestStillCountingLastsUntilTheWindowsHoldEverything(t *testing.T) {
 	s.must(aggregatedb.New(s.db).SaveHeartbeat(t.Context(), aggregatedb.Heartbeat{WebhooksLag: new(int64(900)), SendsLag: new(int64(1)), LagSeconds: new(float32(60))}))
 	s.expect("", counts{caveat.StillCounting: 901})
 }
+
+func TestACampaignPastTheLimitOfLabelsIsNotSaidToBeEmpty(t *testing.T) {
+	s := newSite(t, testenv.ClickHouse(t))
+	age := time.Since(time.Now().Truncate(24 * time.Hour).Add(-time.Hour))
+	s.ingest("large", 1, 5, "sent", 0, age)
+	s.ingest("small", 1, 3, "failed", 131049, age)
+	s.must(aggregate.Settle(t.Context(), aggregatedb.New(s.db).WithLabels(aggregatedb.Labels{Limit: 1})))
+	if text := s.expect("small", counts{caveat.TooManyLabels: 3}); !strings.HasPrefix(text, "Read this first") {
+		t.Errorf("it says:\n%s", text)
+	}
+	var failures int
+	s.must(reportdb.New(s.db).Failures(t.Context(), aggregate.Span{From: time.Now().Add(-48 * time.Hour), To: time.Now()}, "small",
+		func(reportdb.Failure) error { failures++; return nil }))
+	if failures != 3 {
+		t.Errorf("%d failures are listed", failures)
+	}
+}

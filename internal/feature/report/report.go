@@ -162,5 +162,6 @@ func Caveats(ctx context.Context, db reportdb.DB, scope Scope) (caveat.List, err
 	if err != nil {
 		return nil, err
 	}
-	return caveat.Of(caveat.OfBacklog(queued, uncounted), caveat.OfUnknownStatuses(messages, words)), nil
+	shared, err := db.SharedLabels(ctx, scope.Span)
+	return caveat.Of(caveat.OfBacklog(queued, uncounted), caveat.OfUnknownStatuses(messages, words), caveat.OfSharedLabels(shared)), err
 }

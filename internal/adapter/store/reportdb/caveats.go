@@ -40,6 +40,15 @@ func (d DB) UnknownStatuses(ctx context.Context, span aggregate.Span, campaign s
 	return messages, words, store.Failed("look for unknown status words", err)
 }
 
+// SharedLabels counts the messages of span's hours that have a label past its limit.
+func (d DB) SharedLabels(ctx context.Context, span aggregate.Span) (messages int64, err error) {
+	query := "SELECT toInt64(sum(attempted)) FROM counts_hourly WHERE has([template, campaign, segment, journey], '" + commondb.OtherLabel + "') AND " +
+		commondb.InSpan("time")
+	span.From = span.From.Truncate(time.Hour)
+	err = d.store.Row(ctx, "the labels past their limit", query, commondb.SpanParams(span), &messages)
+	return messages, err
+}
+
 const (
 	// factsPerSample bounds what a report folds to check the windows.
 	factsPerSample = 200_000
