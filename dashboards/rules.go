@@ -125,7 +125,7 @@ func rules() []rule {
 			"Many messages have no labels",
 			"A real share of the "+value+" messages of "+subject+" name no template or campaign.").
 			onPipelinePage(pipelineLabelsPanel, incidentRange+incidentFilter),
-		mirror(pipeline.RuleTooManyLabels, warning, "attempted",
+		mirror(pipeline.RuleTooManyLabels, warning, "0 AS messages",
 			"A label has too many distinct values",
 			"Further values in "+subject+" are counted together as (other). The label may hold an order or user id.").
 			onPipelinePage(pipelineLabelsPanel, incidentRange+incidentFilter),

@@ -27,7 +27,7 @@ func severities() map[string][]string {
 	return map[string][]string{
 		pipeline.RuleCappedRateSpike: {critical, warning}, pipeline.RuleCappedNonMarketing: {critical},
 		pipeline.RuleDeliveryOutage: {critical}, pipeline.RulePipelineBlind: {critical},
-		pipeline.RuleEarlyRetries: {warning}, pipeline.RuleLabelsMissing: {warning},
+		pipeline.RuleEarlyRetries: {warning}, pipeline.RuleLabelsMissing: {warning}, pipeline.RuleTooManyLabels: {warning},
 	}
 }
 
