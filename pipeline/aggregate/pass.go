@@ -51,7 +51,7 @@ func (p *pass) fold(selection folding.Selection) step {
 	}
 }
 
-// mostMarked is how many facts are folded before their retries are found. That search reads all
+// mostMarked is how many facts are folded before their retries are found. That search may read all
 // history, but needs less memory than a fold, so several chunks share one.
 const mostMarked = 4 * chunks.MostFacts
 

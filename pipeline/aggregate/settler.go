@@ -29,8 +29,8 @@ type settler struct {
 
 	resumed  bool
 	progress folding.Progress
-	facts    uint64       // how many were stored at the last full pass
-	quick    folding.Mark // how far the quick passes have got
+	facts    uint64    // how many were stored at the last full pass
+	quick    time.Time // how far the quick passes have got
 }
 
 func newSettler(store folding.Store) *settler { return &settler{store: store, run: rand.Uint64()} }
@@ -199,7 +199,7 @@ func (s *settler) quickPass(ctx context.Context, now time.Time) ([]step, error) 
 	if err != nil {
 		return nil, err
 	}
-	news, err := s.store.News(ctx, folding.Mark{Through: latest(s.quick.Through, s.progress.Through)})
+	news, err := s.store.News(ctx, folding.Mark{Through: latest(s.quick, s.progress.Through)})
 	if err != nil {
 		return nil, err
 	}
@@ -211,7 +211,7 @@ func (s *settler) quickPass(ctx context.Context, now time.Time) ([]step, error) 
 	}
 	p := &pass{store: s.store, state: state, folds: folds, from: latest(began, s.progress.FoldedFrom), since: state.Now, live: now.Add(-tickReach)}
 	return append(p.steps(), func(context.Context) ([]step, error) {
-		s.quick = state.Mark
+		s.quick = state.Through
 		return nil, nil
 	}), nil
 }

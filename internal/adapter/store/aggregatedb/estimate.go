@@ -11,11 +11,14 @@ import (
 	"capwatch/pipeline/aggregate"
 )
 
+// isMessage leaves out a row m whose statuses all count as nothing, and that has no send record.
+const isMessage = "(m.attempted OR m.has_send_record)"
+
 // counted is the condition that a row m of fold_messages belongs in the windows. Under a since, a message
 // with only deliveries and reads may belong further back, and is left out. That would give a rate of 100% to
 // an account that reports failures and no "sent", as on Infobip, so those are looked for from the named parameter on.
 func counted(from string) string {
-	return `(m.attempted OR m.has_send_record) AND ({since:UInt32} = 0 OR m.opened OR m.delivered AND m.account GLOBAL IN (
+	return isMessage + ` AND ({since:UInt32} = 0 OR m.opened OR m.delivered AND m.account GLOBAL IN (
 	SELECT if(account = '', '(unknown)', toString(account)) FROM facts
 	WHERE {since:UInt32} != 0 AND time >= toDateTime({` + from + `:UInt32}, 'UTC')
 	GROUP BY account HAVING countIf(kind = 2) = 0 AND countIf(kind = 16) > 0))`
@@ -29,7 +32,7 @@ WITH toDateTime(greatest({from:UInt32} - 86400, 0), 'UTC') AS day_before,
 		SELECT person, time, key, member FROM facts
 		WHERE time >= day_before AND time < toDateTime({to:UInt32}, 'UTC')
 			AND code IN (SELECT error_code FROM watched_codes) AND kind IN (1, 16) AND person != 0)
-SELECT person, time, key FROM failures
+SELECT person, time AS cap, key FROM failures
 WHERE (key, member) NOT IN (
 	SELECT key, member FROM facts PREWHERE key IN (SELECT key FROM failures)
 	WHERE time >= toDateTime(greatest({from:UInt32} - 90000, 0), 'UTC') AND kind IN (4, 8))`
@@ -50,9 +53,8 @@ WHERE minute = toStartOfMinute(toDateTime({from:UInt32}, 'UTC')) AND time < toDa
 func (d DB) Recompute(ctx context.Context, span aggregate.Span) error {
 	// On a cluster each shard groups its own messages. A cap and its retry have different
 	// keys, so the caps are gathered and sent to every shard, which is what GLOBAL does.
-	messages := d.unfolded("caps.person != 0 AND caps.key != m.key AND m.time - caps.time < 86400",
-		"GLOBAL ASOF LEFT JOIN (SELECT * FROM "+d.store.Target.OnEveryShard(caps)+") AS caps ON caps.person = m.person AND caps.time < m.time"+
-			" WHERE m.attempted OR m.has_send_record")
+	messages := d.unfolded(isAfterCap,
+		"GLOBAL ASOF LEFT JOIN (SELECT * FROM "+d.store.Target.OnEveryShard(caps)+") AS caps"+onLatestCap+" WHERE "+isMessage)
 	return d.replaceSpan(ctx, span, messages, store.Params{"since": "0"})
 }
 

@@ -7,6 +7,12 @@ import (
 	"capwatch/internal/adapter/store"
 )
 
+// A message m is after a cap if its person's latest one was on another message, less than a day before.
+const (
+	onLatestCap = " ON caps.person = m.person AND caps.cap < m.time"
+	isAfterCap  = "(caps.person != 0 AND caps.key != m.key AND m.time - caps.cap < 86400)"
+)
+
 const (
 	// justFolded are the rows to check: an absent one matters only for its caps.
 	// No row is written before its revision, and only written has an index.
@@ -40,8 +46,8 @@ WITH
 			AND (person * 65536 + toUInt16(toDate(cap)) IN days OR person * 65536 + toUInt16(toDate(cap)) + 1 IN days)),
 	wrong AS (
 		SELECT m.time, m.key, m.person, m.member, m.revision FROM messages AS m
-		GLOBAL ASOF LEFT JOIN caps ON caps.person = m.person AND caps.cap < m.time
-		WHERE m.after_cap != (caps.person != 0 AND caps.key != m.key AND m.time - caps.cap < 86400))
+		GLOBAL ASOF LEFT JOIN caps` + onLatestCap + `
+		WHERE m.after_cap != ` + isAfterCap + `)
 SELECT * REPLACE (NOT after_cap AS after_cap, addMicroseconds(revision, 1) AS revision, ` + thisStep + ` AS written)
 FROM (SELECT * FROM folded PREWHERE ` + onThoseDates + ` AND (` + place + `, revision) IN wrong)`
 
