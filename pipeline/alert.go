@@ -47,6 +47,7 @@ type Alert struct {
 	State        string     `json:"state"`
 	Severity     string     `json:"severity"`
 	Account      string     `json:"account"`
+	Business     string     `json:"business"` // empty with no accounts file
 	Scope        string     `json:"scope"`
 	Name         string     `json:"name"`
 	Template     string     `json:"template"` // the template most affected

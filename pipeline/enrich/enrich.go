@@ -5,14 +5,17 @@ package enrich
 import (
 	"cmp"
 
+	"capwatch/internal/format/listkey"
 	"capwatch/pipeline"
 	"capwatch/pipeline/phone"
 )
 
-// Lists are the user's files as they stand. Either may be nil.
+// Lists are the user's files as they stand. Each may be nil.
 type Lists struct {
 	Catalogue *Catalogue
 	Segments  *Segments
+	// Businesses names each account's business, for the rows that hold for one client alone.
+	Businesses interface{ Of(account string) string }
 }
 
 // Enricher keeps a cache, and so serves one goroutine.
@@ -59,10 +62,29 @@ func (e *Enricher) enrichFact(fact *pipeline.Fact, lists Lists) {
 		fillBlanks(labels, e.callbacks.labels(fact.Callback))
 	}
 
-	fact.Listed.Category, fact.Listed.Language = lists.Catalogue.lookup(labels.Template, labels.Language)
-	fact.Listed.Segment = lists.Segments.lookup(fact.Person)
-	if fact.Listed.Segment == "" && lists.Segments != nil && fact.Phone != "" {
-		fact.Listed.Segment = lists.Segments.lookup(phone.Person("", fact.UserID))
+	// The account's own rows come first, then its business's, and then everybody's.
+	owners := make([]listkey.Owner, 0, 3)
+	if lists.Businesses != nil {
+		account := cmp.Or(fact.Account, pipeline.Unknown)
+		owners = append(owners, listkey.Of(account, ""), listkey.Of("", lists.Businesses.Of(account)))
+	}
+	fact.Listed = pipeline.Listed{}
+	for _, owner := range append(owners, 0) {
+		lists.fill(fact, owner)
+	}
+}
+
+// fill gives a fact what it still lacks, from one owner's rows.
+func (l Lists) fill(fact *pipeline.Fact, owner listkey.Owner) {
+	listed := &fact.Listed
+	if listed.Category == "" && l.Catalogue != nil && fact.Labels.Template != "" {
+		listed.Category, listed.Language = l.Catalogue.lookup(owner.Template(fact.Labels.Template), fact.Labels.Language)
+	}
+	if listed.Segment == "" {
+		listed.Segment = l.Segments.lookup(owner.Person(fact.Person))
+	}
+	if listed.Segment == "" && l.Segments != nil && fact.Phone != "" {
+		listed.Segment = l.Segments.lookup(owner.Person(phone.Person("", fact.UserID)))
 	}
 }
 

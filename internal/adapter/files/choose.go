@@ -90,7 +90,7 @@ func mayRepeat(c column.Column) bool {
 // values returns the cells at a place in the first rows, without the empty ones.
 func (t *Table) values(at int) (values []string) {
 	for _, row := range t.sample {
-		if value := row.cell(at); value != "" && !t.isFiller(row) {
+		if value := row.Cell(at); value != "" && !t.isFiller(row) {
 			values = append(values, value)
 		}
 	}
@@ -183,7 +183,7 @@ func (t *Table) idsNameNoMessage() bool {
 	}
 	recipients := map[string]string{} // by id
 	for _, row := range t.sample {
-		id, recipient := row.cell(at), t.Text(row, column.Recipient)
+		id, recipient := row.Cell(at), t.Text(row, column.Recipient)
 		if id == "" || t.isFiller(row) {
 			continue
 		}

@@ -61,7 +61,7 @@ func (w *recordWriter) read(row Row) (r record, err error) {
 
 	var reasons []string
 	for _, at := range t.reasonsAt {
-		if reason, _ := plainNumber(row.cell(at)); reason != "" && at != t.at[column.ErrorCode] {
+		if reason, _ := plainNumber(row.Cell(at)); reason != "" && at != t.at[column.ErrorCode] {
 			reasons = append(reasons, reason)
 		}
 	}

@@ -174,7 +174,7 @@ func (s *statusWriter) status(row Row, r *record) string {
 }
 
 func (s *statusWriter) hasFailureText(row Row) bool {
-	return slices.ContainsFunc(s.table.reasonsAt, func(at int) bool { return row.cell(at) != "" && column.NamesFailure(s.table.Header[at]) })
+	return slices.ContainsFunc(s.table.reasonsAt, func(at int) bool { return row.Cell(at) != "" && column.NamesFailure(s.table.Header[at]) })
 }
 
 // maxReplyBytes is enough for a stop word. Longer text stays out of Kafka.

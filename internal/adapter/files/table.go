@@ -29,7 +29,8 @@ type Row struct {
 	Unended bool     // it is the last, and no line break follows
 }
 
-func (r Row) cell(at int) string {
+// Cell returns the text at a place without stray spaces, or "" if there is none.
+func (r Row) Cell(at int) string {
 	if at < 0 || at >= len(r.Cells) {
 		return ""
 	}
@@ -51,6 +52,7 @@ type Table struct {
 	reasonsAt []int
 	phonesAt  []int // the recipient's, and those that may fill it in
 	sample    []Row
+	headerRow int
 }
 
 // OpenTable opens one file, or stdin for "-". The caller closes the table.
@@ -87,7 +89,7 @@ func newTable(c *content, m *matcher) (_ *Table, err error) {
 	if err != nil {
 		return nil, err
 	}
-	t.Header, t.sample = header.Cells, header.sample
+	t.Header, t.sample, t.headerRow = header.Cells, header.sample, header.Number
 	if err := t.choose(header); err != nil {
 		t.rows.close()
 		return nil, err
@@ -158,7 +160,7 @@ func (t *Table) has(c column.Column) bool { return t.at[c] >= 0 }
 
 // Text returns a cell without stray spaces, or "" if there is none.
 func (t *Table) Text(row Row, c column.Column) string {
-	return row.cell(t.at[c])
+	return row.Cell(t.at[c])
 }
 
 // Place returns where a column is in a row, or -1.
@@ -179,7 +181,7 @@ func (t *Table) Contact(row Row) (digits, userID string, err error) {
 	for _, at := range t.phonesAt {
 		// Another column, such as "WhatsApp Number", may hold the business's own.
 		if text == "" && (at == t.at[column.Recipient] || !outcome.IsWhatsApp(t.Header[at])) {
-			text = row.cell(at)
+			text = row.Cell(at)
 		}
 	}
 	digits, userID, err = t.contactOf(row, text)
@@ -188,6 +190,17 @@ func (t *Table) Contact(row Row) (digits, userID string, err error) {
 		userID = id
 	}
 	return digits, userID, err
+}
+
+// Owner returns a row's account and business. Either may be "", and either may be an id that a spreadsheet took for a number.
+func (t *Table) Owner(row Row) (account, business string, err error) {
+	if account, err = plainNumber(t.Text(row, column.Account)); err != nil {
+		return "", "", t.Errorf(row, "the account %w", err)
+	}
+	if business, err = plainNumber(t.Text(row, column.Business)); err != nil {
+		return "", "", t.Errorf(row, "the business %w", err)
+	}
+	return account, business, nil
 }
 
 // contactOf reads a cell that holds a phone or a user id.
@@ -225,6 +238,11 @@ func (t *Table) contactOf(row Row, text string) (digits, userID string, err erro
 // Errorf returns an error that names the file and the row.
 func (t *Table) Errorf(row Row, format string, args ...any) error {
 	return fmt.Errorf("%s, row %d: %w", t.content.path, row.Number, fmt.Errorf(format, args...))
+}
+
+// HeaderErrorf is Errorf for the header's row.
+func (t *Table) HeaderErrorf(format string, args ...any) error {
+	return t.Errorf(Row{Number: t.headerRow}, format, args...)
 }
 
 // Refuse returns the RecoverableError of leaving a row out.

@@ -1,23 +1,24 @@
-// Package labelfiles loads the template catalogue and the segment list, and keeps
-// them current while their files change.
+// Package labelfiles loads the template catalogue, the segment list, the accounts file and
+// the businesses' tokens, and keeps them current while their files change.
 package labelfiles
 
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"capwatch/internal/adapter/files"
-	"capwatch/internal/base/wait"
 	"capwatch/pipeline"
 	"capwatch/pipeline/enrich"
 )
 
-// Config names the two files. Either may be left out.
+// Config names the files. Each may be left out.
 type Config struct {
-	TemplatesFile string        `env:"TEMPLATES_FILE" doc:"The template catalogue: a table with name, category and optionally language, or Meta's template list as JSON."`
-	SegmentsFile  string        `env:"SEGMENTS_FILE" doc:"The segment list: a table with phone and segment."`
-	CheckEvery    time.Duration `env:"LISTS_CHECK_EVERY" envDefault:"1s" doc:"How often to look for a change to either file. One is reloaded once it has stood still for this long."`
+	TemplatesFile string        `env:"TEMPLATES_FILE" doc:"The template catalogue: a table with name, category and optionally language and account or business, or Meta's template list as JSON."`
+	SegmentsFile  string        `env:"SEGMENTS_FILE" doc:"The segment list: a table with phone, segment and optionally account or business."`
+	AccountsFile  string        `env:"ACCOUNTS_FILE" doc:"Keeps clients apart: a table with account, business, and optionally time_zone and label_ columns. Give it to every service and command. See docs/businesses.md."`
+	CheckEvery    time.Duration `env:"LISTS_CHECK_EVERY" envDefault:"1s" doc:"How often to look for a change to these files. One is reloaded once it has stood still for this long."`
 	MaxLabelBytes int           `env:"MAX_LABEL_BYTES" envDefault:"512" doc:"The longest label."`
 	Files         files.Config
 }
@@ -30,27 +31,37 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Source holds the last good version of each list.
+// Source holds the lists that ingest labels messages from.
 type Source struct {
-	config    Config
-	catalogue watched[enrich.Catalogue]
-	segments  watched[enrich.Segments]
+	accounts  *Accounts
+	catalogue List[enrich.Catalogue]
+	segments  List[enrich.Segments]
 }
 
-// Open loads both lists. At start there is no good version to fall back on, so a fault is an error.
+// Open loads them.
 func Open(config Config, log *slog.Logger) (*Source, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	s := &Source{
-		config:    config,
-		catalogue: watched[enrich.Catalogue]{name: "template catalogue", path: config.TemplatesFile, read: readCatalogue, size: (*enrich.Catalogue).Len, log: log},
-		segments:  watched[enrich.Segments]{name: "segment list", path: config.SegmentsFile, read: readSegments, size: (*enrich.Segments).Len, log: log},
-	}
-	if err := s.catalogue.open(config); err != nil {
+	accounts, err := OpenAccounts(config, log)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.segments.open(config); err != nil {
+	s := &Source{
+		accounts:  accounts,
+		catalogue: List[enrich.Catalogue]{name: "template catalogue", path: config.TemplatesFile, size: (*enrich.Catalogue).Len},
+		segments:  List[enrich.Segments]{name: "segment list", path: config.SegmentsFile, size: (*enrich.Segments).Len},
+	}
+	s.catalogue.read = func(path string) (*enrich.Catalogue, leftOut, error) {
+		return readCatalogue(path, config, accounts.Current())
+	}
+	s.segments.read = func(path string) (*enrich.Segments, leftOut, error) {
+		return readSegments(path, config, accounts.Current())
+	}
+	if err := s.catalogue.open(config, log); err != nil {
+		return nil, err
+	}
+	if err := s.segments.open(config, log); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -58,18 +69,18 @@ func Open(config Config, log *slog.Logger) (*Source, error) {
 
 // Current returns the lists as they stand. Any goroutine may call it.
 func (s *Source) Current() enrich.Lists {
-	return enrich.Lists{Catalogue: s.catalogue.current.Load(), Segments: s.segments.current.Load()}
-}
-
-// Watch reloads the files as they change, until ctx ends. It polls, which also
-// works for network mounts and for the links that Kubernetes swaps.
-func (s *Source) Watch(ctx context.Context) {
-	if wait.Sleep(ctx, s.config.CheckEvery) == nil { // Open has just read them
-		wait.Every(ctx, s.config.CheckEvery, s.check)
+	lists := enrich.Lists{Catalogue: s.catalogue.Current(), Segments: s.segments.Current()}
+	if directory := s.accounts.Current(); directory != nil {
+		lists.Businesses = directory
 	}
+	return lists
 }
 
-func (s *Source) check() {
-	s.catalogue.check(s.config)
-	s.segments.check(s.config)
+// Watch reloads the files as they change, until ctx ends.
+func (s *Source) Watch(ctx context.Context) {
+	var watching sync.WaitGroup
+	for _, watch := range []func(context.Context){s.accounts.Watch, s.catalogue.Watch, s.segments.Watch} {
+		watching.Go(func() { watch(ctx) })
+	}
+	watching.Wait()
 }

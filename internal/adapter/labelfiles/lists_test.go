@@ -189,3 +189,9 @@ func TestWatch(t *testing.T) {
 		t.Error("the change was never seen")
 	}
 }
+
+func (s *Source) check() {
+	s.accounts.check()
+	s.catalogue.check()
+	s.segments.check()
+}

@@ -1,13 +1,16 @@
 package labelfiles
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"capwatch/internal/adapter/files"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/format/column"
+	"capwatch/internal/format/listkey"
 	"capwatch/pipeline/enrich"
 	"capwatch/pipeline/phone"
 )
@@ -53,18 +56,57 @@ func eachRow(table *files.Table, use func(files.Row) error) (left leftOut, _ err
 	return left, nil
 }
 
-func readCatalogue(path string, config Config) (*enrich.Catalogue, leftOut, error) {
+// everyRow is eachRow for a file of which no row may be left out.
+func everyRow(table *files.Table, use func(files.Row) error) error {
+	for row, err := range table.Rows() {
+		if err == nil {
+			err = use(row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// OwnerColumns are those that tie a list's row to one client. With no accounts file
+// there are none, since a CRM's export may have an account column of its own.
+func OwnerColumns(directory *business.Directory) []column.Column {
+	if directory == nil {
+		return nil
+	}
+	return []column.Column{column.Account, column.Business}
+}
+
+// eachOwnedRow is eachRow with whom each row holds for.
+func eachOwnedRow(table *files.Table, directory *business.Directory, use func(files.Row, listkey.Owner) error) (leftOut, error) {
+	var unlisted error
+	left, err := eachRow(table, func(row files.Row) error {
+		account, name, err := table.Owner(row)
+		if err != nil {
+			return err
+		}
+		if name != "" && !directory.Lists(name) && unlisted == nil {
+			unlisted = table.Errorf(row, "the accounts file has no business %q, so the row holds only for an account with that id", name)
+		}
+		return use(row, listkey.Of(account, name))
+	})
+	left.notice = cmp.Or(left.notice, unlisted)
+	return left, err
+}
+
+func readCatalogue(path string, config Config, directory *business.Directory) (*enrich.Catalogue, leftOut, error) {
 	table, err := files.OpenTable(path, nil, files.Layout{
 		Kind:     "a template catalogue",
 		Needs:    [][]column.Column{{column.Name, column.Template}, {column.Category}},
-		Optional: []column.Column{column.Language},
+		Optional: append(OwnerColumns(directory), column.Language),
 	}, config.Files)
 	if err != nil {
 		return nil, leftOut{}, err
 	}
 	defer table.Close()
 	catalogue := new(enrich.Catalogue)
-	left, err := eachRow(table, func(row files.Row) error {
+	left, err := eachOwnedRow(table, directory, func(row files.Row, owner listkey.Owner) error {
 		name, language, category := table.Text(row, column.Template), table.Text(row, column.Language), table.Keyword(row, column.Category)
 		if name == "" {
 			name = table.Text(row, column.Name)
@@ -76,8 +118,8 @@ func readCatalogue(path string, config Config) (*enrich.Catalogue, leftOut, erro
 			return table.Refuse(row, "it is cut off")
 		case max(len(name), len(language), len(category)) > config.MaxLabelBytes:
 			return table.Refuse(row, overLabelLimit(config))
-		case !catalogue.Add(name, language, category):
-			return table.Errorf(row, "an earlier row gives the template %q another category; remove one, or give each its language", name)
+		case !catalogue.Add(owner.Template(name), language, category):
+			return table.Errorf(row, "an earlier row gives the template %q another category; remove one, or give each its language, or with CAPWATCH_ACCOUNTS_FILE its business", name)
 		}
 		return nil
 	})
@@ -90,17 +132,18 @@ func isPartOfCategory(text string) bool {
 	})
 }
 
-func readSegments(path string, config Config) (*enrich.Segments, leftOut, error) {
+func readSegments(path string, config Config, directory *business.Directory) (*enrich.Segments, leftOut, error) {
 	table, err := files.OpenTable(path, nil, files.Layout{
-		Kind:  "a segment list",
-		Needs: [][]column.Column{{column.Recipient, column.UserID}, {column.Segment}},
+		Kind:     "a segment list",
+		Needs:    [][]column.Column{{column.Recipient, column.UserID}, {column.Segment}},
+		Optional: OwnerColumns(directory),
 	}, config.Files)
 	if err != nil {
 		return nil, leftOut{}, err
 	}
 	defer table.Close()
 	builder := new(enrich.SegmentsBuilder)
-	left, err := eachRow(table, func(row files.Row) error {
+	left, err := eachOwnedRow(table, directory, func(row files.Row, owner listkey.Owner) error {
 		segment := table.Text(row, column.Segment)
 		digits, userID, err := table.Contact(row)
 		switch {
@@ -114,10 +157,10 @@ func readSegments(path string, config Config) (*enrich.Segments, leftOut, error)
 			return table.Refuse(row, overLabelLimit(config))
 		}
 		if digits != "" {
-			builder.Add(phone.Person(digits, ""), segment)
+			builder.Add(owner.Person(phone.Person(digits, "")), segment)
 		}
 		if userID != "" {
-			builder.Add(phone.Person("", userID), segment)
+			builder.Add(owner.Person(phone.Person("", userID)), segment)
 		}
 		return nil
 	})

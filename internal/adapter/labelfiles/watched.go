@@ -1,19 +1,25 @@
 package labelfiles
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
 	"sync/atomic"
+	"time"
 
+	"capwatch/internal/base/wait"
+	"capwatch/pipeline"
 	"capwatch/pipeline/enrich"
 )
 
-// watched is one list and the file that it comes from.
-type watched[T any] struct {
+// List is the last good version of one file.
+type List[T any] struct {
 	name, path string
-	read       func(string, Config) (*T, leftOut, error)
+	setting    string // if a fault at start is to name it
+	read       func(path string) (*T, leftOut, error)
 	size       func(*T) int
+	every      time.Duration
 	log        *slog.Logger
 	current    atomic.Pointer[T]
 	// The file as it was at the last check, and at the last reload; nil while it is missing.
@@ -21,25 +27,45 @@ type watched[T any] struct {
 	unchangedFor int // checks since it last changed
 }
 
-func (w *watched[T]) open(config Config) error {
+// open fails on a fault, since at start there is no good version to fall back on.
+func (w *List[T]) open(config Config, log *slog.Logger) error {
+	w.every, w.log = config.CheckEvery, log
 	if w.path == "" {
 		return nil
 	}
 	w.seen = stat(w.path)
 	w.tried = w.seen
-	list, left, err := w.read(w.path, config)
+	list, left, err := w.read(w.path)
 	if err != nil {
-		return err
+		return wrongFile(w.setting, err)
 	}
 	w.publish(list, left)
 	return nil
+}
+
+func wrongFile(setting string, err error) error {
+	if err == nil || setting == "" {
+		return err
+	}
+	return &pipeline.SettingError{Name: setting, Problem: err.Error(), Fix: "docs/businesses.md shows the file's form"}
+}
+
+// Current returns the list as it stands, or nil if no file is set. Any goroutine may call it.
+func (w *List[T]) Current() *T { return w.current.Load() }
+
+// Watch reloads the file as it changes, until ctx ends. It polls, which also
+// works for network mounts and for the links that Kubernetes swaps.
+func (w *List[T]) Watch(ctx context.Context) {
+	if w.path != "" && wait.Sleep(ctx, w.every) == nil { // open has just read it
+		wait.Every(ctx, w.every, w.check)
+	}
 }
 
 // checksIfSuspect is how many checks a file must stand still if it has shrunk in place
 // or ends in mid-line. That may be a finished edit, or a writer that has stalled.
 const checksIfSuspect = 5
 
-func (w *watched[T]) check(config Config) {
+func (w *List[T]) check() {
 	isPipe := w.seen != nil && !w.seen.Mode().IsRegular() && !w.seen.IsDir()
 	if w.path == "" || isPipe {
 		return // a pipe can be read only once
@@ -56,7 +82,7 @@ func (w *watched[T]) check(config Config) {
 	if w.unchangedFor < checksIfSuspect && (shrunk || endsMidLine(w.path)) {
 		return
 	}
-	list, left, err := w.read(w.path, config)
+	list, left, err := w.read(w.path)
 	if !same(now, stat(w.path)) {
 		return // it is being written; a later check finds it at rest
 	}
@@ -71,7 +97,7 @@ func (w *watched[T]) check(config Config) {
 	w.publish(list, left)
 }
 
-func (w *watched[T]) publish(list *T, left leftOut) {
+func (w *List[T]) publish(list *T, left leftOut) {
 	w.current.Store(list)
 	w.log.Info("loaded the "+w.name, "file", w.path, "entries", w.size(list))
 	if left.notice != nil {

@@ -12,11 +12,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"capwatch/internal/adapter/kafka"
+	"capwatch/internal/adapter/labelfiles"
 	"capwatch/internal/adapter/notify"
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/aggregatedb"
 	"capwatch/internal/adapter/store/peopledb"
 	"capwatch/internal/app/process"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/feature/alerting"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
@@ -42,29 +44,36 @@ type Config struct {
 	Store    store.Config
 	Policy   aggregate.Policy
 	Labels   aggregatedb.Labels
+	Lists    labelfiles.Config
 	Alerting alerting.Config
 	Notify   notify.Config
 }
 
 // aggregation is a running aggregate service.
 type aggregation struct {
-	db      *store.Store
-	labels  aggregatedb.Labels
-	outbox  *notify.Outbox
-	watcher *alerting.Watcher
-	lag     atomic.Pointer[kafka.Lag] // ingest's latest; nil while Kafka cannot be asked
-	admin   *kafka.Admin
-	health  *aggregateHealth
-	ready   *process.Readiness
-	log     *slog.Logger
+	db       *store.Store
+	labels   aggregatedb.Labels
+	accounts *labelfiles.Accounts
+	outbox   *notify.Outbox
+	watcher  *alerting.Watcher
+	lag      atomic.Pointer[kafka.Lag] // ingest's latest; nil while Kafka cannot be asked
+	admin    *kafka.Admin
+	health   *aggregateHealth
+	ready    *process.Readiness
+	log      *slog.Logger
 
-	unfolded uint64 // facts, as reportHistory last saw
+	unfolded uint64              // facts, as reportHistory last saw
+	saved    *business.Directory // the accounts file, as the database has it
 }
 
 // Run keeps the windows exact, judges them and delivers alerts, until ctx ends.
 func Run(ctx context.Context, config Config, registry prometheus.Registerer, ready *process.Readiness, log *slog.Logger) error {
 	ready.Expect("aggregate")
 	detector, err := config.Alerting.Detector()
+	if err != nil {
+		return err
+	}
+	accounts, err := labelfiles.OpenAccounts(config.Lists, log)
 	if err != nil {
 		return err
 	}
@@ -92,7 +101,7 @@ func Run(ctx context.Context, config Config, registry prometheus.Registerer, rea
 	})
 	outbox := notify.NewOutbox(append(config.Notify.Channels(), topic), aggregatedb.New(db), registry, log)
 	a := aggregation{
-		db: db, labels: config.Labels, outbox: outbox, watcher: alerting.NewWatcher(aggregatedb.New(db), detector, outbox.Post, log),
+		db: db, labels: config.Labels, accounts: accounts, outbox: outbox, watcher: alerting.NewWatcher(aggregatedb.New(db), detector, outbox.Post, log),
 		admin: admin, health: newAggregateHealth(registry, ready, log), ready: ready, log: log,
 	}
 	return a.run(ctx, config.Policy)
@@ -104,6 +113,7 @@ func (a *aggregation) run(ctx context.Context, policy aggregate.Policy) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	loops.Go(func() { a.outbox.Run(ctx) })
+	loops.Go(func() { a.accounts.Watch(ctx) })
 	loops.Go(func() { wait.Every(ctx, tickEvery, func() { a.measureLag(ctx) }) })
 
 	// Alerts must flow before the database does: its absence is one.
@@ -131,6 +141,9 @@ func (a *aggregation) run(ctx context.Context, policy aggregate.Policy) error {
 	})
 	loops.Go(func() { wait.Every(ctx, time.Second/4, func() { a.sweep(ctx, aggregator) }) })
 	loops.Go(func() { wait.Every(ctx, progressEvery, func() { a.reportHistory(ctx) }) })
+	loops.Go(func() {
+		wait.Every(ctx, judgeEvery, func() { a.health.report(ctx, "businesses", a.saveBusinesses(ctx)) })
+	})
 	var beat time.Time
 	wait.Every(ctx, judgeEvery, func() {
 		a.health.run(ctx, "judge", func() error {
@@ -156,6 +169,10 @@ func (a *aggregation) resume(ctx context.Context, policy aggregate.Policy) (*agg
 	if err := aggregatedb.New(a.db).ApplyPolicy(ctx, policy); err != nil {
 		return nil, a.db.Explain(err)
 	}
+	a.saved = a.accounts.Current()
+	if err := aggregatedb.New(a.db).SaveBusinesses(ctx, a.saved); err != nil {
+		return nil, a.db.Explain(err)
+	}
 	last, err := aggregatedb.New(a.db).LastHeartbeat(ctx)
 	if err != nil {
 		return nil, err
@@ -171,6 +188,19 @@ func (a *aggregation) resume(ctx context.Context, policy aggregate.Policy) (*agg
 	aggregator := aggregate.New(aggregatedb.New(a.db).WithLabels(a.labels), policy, since)
 	a.watcher.Resume(aggregator, stored, since, now)
 	return aggregator, nil
+}
+
+// saveBusinesses copies the accounts file to the database if it has been reloaded.
+func (a *aggregation) saveBusinesses(ctx context.Context) error {
+	current := a.accounts.Current()
+	if current == a.saved {
+		return nil
+	}
+	if err := aggregatedb.New(a.db).SaveBusinesses(ctx, current); err != nil {
+		return err
+	}
+	a.saved = current
+	return nil
 }
 
 // tick gives up on a database that hangs, so that the outage is noticed.

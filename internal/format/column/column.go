@@ -57,6 +57,10 @@ const (
 	Payload // a whole webhook body
 	ConvertedAt
 	ConversionCount
+	Business
+	TimeZone
+	TokenHash
+	GraphToken
 	Count
 )
 
@@ -118,6 +122,11 @@ var spellings = [Count]string{
 
 	ConvertedAt:     "converted_at,conversion_time,conversion_date,ordered_at,order_time,order_date,purchased_at," + timeNames,
 	ConversionCount: "conversions,conversion_count,orders,count,conversoes",
+
+	Business:   "business,business_name",
+	TimeZone:   "time_zone,tz",
+	TokenHash:  "token_sha256",
+	GraphToken: "graph_token,access_token,token",
 }
 
 // A failure's reason has too many spellings to list, so any name with one of these in it may hold one.

@@ -11,6 +11,8 @@ var (
 	createView         = regexp.MustCompile(`(?s)^CREATE (VIEW IF NOT EXISTS|OR REPLACE VIEW) (\w+) AS(\s.*)$`)
 	createMaterialized = regexp.MustCompile(`(?s)^CREATE MATERIALIZED VIEW IF NOT EXISTS (\w+) TO (\w+) AS(\s.*)$`)
 	alterTable         = regexp.MustCompile(`(?s)^ALTER TABLE (\w+) (.*)$`)
+	modifyQuery        = regexp.MustCompile(`(?s)^ALTER TABLE (\w+) MODIFY QUERY(\s.*)$`)
+	insertSelect       = regexp.MustCompile(`(?s)^INSERT INTO (\w+)( \([\w, ]+\)\nSELECT .*)$`)
 	insertValues       = regexp.MustCompile(`(?s)^INSERT INTO (\w+)( (?:\([\w, ]+\) )?VALUES .*)$`)
 	// source also matches the names of subqueries, which are not in the catalogue.
 	source = regexp.MustCompile(`\b(FROM|JOIN)(\s+)(\w+)`)

@@ -64,21 +64,32 @@ func (t Target) spread(statement string) []string {
 	if m := createView.FindStringSubmatch(statement); m != nil {
 		return t.spreadView(m[1], m[2], m[3])
 	}
+	local := func(name string) string { return t.qualified(t.Local(name)) }
 	if m := createMaterialized.FindStringSubmatch(statement); m != nil {
-		local := func(name string) string { return t.qualified(t.Local(name)) }
 		return []string{"CREATE MATERIALIZED VIEW IF NOT EXISTS " + t.qualified(m[1]) + t.onCluster() + " TO " + local(m[2]) + " AS" + renameSources(m[3], local)}
+	}
+	if m := modifyQuery.FindStringSubmatch(statement); m != nil {
+		return []string{"ALTER TABLE " + t.qualified(m[1]) + t.onCluster() + " MODIFY QUERY" + renameSources(m[2], local)}
 	}
 	if m := alterTable.FindStringSubmatch(statement); m != nil {
 		statements := []string{t.Alter(m[1], m[2])}
 		words := strings.Fields(m[2])
 		if words[1] == "COLUMN" {
-			statements = append(statements, "ALTER TABLE "+t.qualified(m[1])+t.onCluster()+" "+m[2])
+			column, _, _ := strings.Cut(m[2], ", MODIFY ORDER BY") // a Distributed table has no order
+			statements = append(statements, "ALTER TABLE "+t.qualified(m[1])+t.onCluster()+" "+column)
 		}
 		return statements
 	}
+	if m := insertSelect.FindStringSubmatch(statement); m != nil {
+		// With Keeper one node runs this for all. Without, each runs it for its own rows.
+		if t.Replicated {
+			return []string{"INSERT INTO " + t.qualified(m[1]) + renameSources(m[2], t.qualified)}
+		}
+		return []string{"INSERT INTO " + local(m[1]) + renameSources(m[2], local)}
+	}
 	if m := insertValues.FindStringSubmatch(statement); m != nil {
 		// The other nodes may not have the table yet. A reader finds the row on any shard.
-		return []string{"INSERT INTO " + t.qualified(t.Local(m[1])) + m[2]}
+		return []string{"INSERT INTO " + local(m[1]) + m[2]}
 	}
 	panic("this kind of statement has no form for a cluster: " + statement)
 }
