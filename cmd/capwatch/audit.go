@@ -13,6 +13,7 @@ import (
 
 type auditCommand struct {
 	Period    periodFlags `embed:""`
+	Scope     scopeFlags  `embed:""`
 	Templates string      `placeholder:"FILE" help:"A catalogue with name, category and text, or Meta's template list. By default, CAPWATCH_TEMPLATES_FILE."`
 	Format    string      `enum:"text,json" default:"text" help:"text or json."`
 }
@@ -27,8 +28,7 @@ Examples:
 }
 
 func (c auditCommand) Validate() error {
-	_, err := c.Period.span(time.UTC, thisSecond())
-	return err
+	return c.Period.check(c.Scope)
 }
 
 func (c auditCommand) Run(ctx context.Context, out console) error {
@@ -36,16 +36,20 @@ func (c auditCommand) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	catalogue, err := categoryaudit.ReadCatalogue(cmp.Or(c.Templates, config.TemplatesFile), config.Files, out.Log)
+	scope, err := c.Scope.open()
+	if err != nil {
+		return err
+	}
+	catalogue, err := categoryaudit.ReadCatalogue(cmp.Or(c.Templates, config.TemplatesFile), config.Files, scope.Directory, out.Log)
 	if err != nil {
 		return err
 	}
 	// The end is not included, and a sync may have run within this second.
-	span, err := c.Period.span(time.UTC, thisSecond().Add(time.Second))
+	span, err := c.Period.span(scope.Zone(time.UTC), thisSecond().Add(time.Second))
 	if err != nil {
 		return err
 	}
-	return withStore(ctx, reportdb.New, func(db reportdb.DB) error {
+	return withScope(ctx, scope, out, reportdb.New, func(db reportdb.DB) error {
 		result, err := categoryaudit.Read(ctx, db, span, catalogue)
 		if err != nil {
 			return err

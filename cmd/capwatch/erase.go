@@ -18,12 +18,13 @@ import (
 
 type eraseCommand struct {
 	People typedPeople `arg:"" name:"phone" sep:"none" help:"Phone numbers or user ids, or - to read them from standard input, one a line."`
+	Scope  scopeFlags  `embed:""`
 	DryRun bool        `help:"Count what would be removed, and change nothing."`
 	Format string      `enum:"text,json" default:"text" help:"text or json."`
 }
 
 func (eraseCommand) Help() string {
-	return `It deletes their messages, replies, linked phones and user ids, and the rejects that mention them. An opt-out stays as a keyed hash, so that they are still never sent marketing. Standard input keeps the numbers out of the shell's history. It cannot be undone. If it is interrupted, run it again. docs/privacy.md says what remains elsewhere.
+	return `It deletes their messages, replies, linked phones and user ids, and the rejects that mention them. With --business it deletes only that business's rows, and otherwise everybody's. An opt-out stays as a keyed hash, so that they are still never sent marketing. Standard input keeps the numbers out of the shell's history. It cannot be undone. If it is interrupted, run it again. docs/privacy.md says what remains elsewhere.
 
 Examples:
 
@@ -41,7 +42,11 @@ func (c eraseCommand) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	return withPeople(ctx, func(config peopleConfig, db peopledb.DB) error {
+	scope, err := c.Scope.open()
+	if err != nil {
+		return err
+	}
+	return withPeople(ctx, scope, out, func(config peopleConfig, db peopledb.DB) error {
 		contacts, err := c.People.contacts(out.Stdin, config.Files.DefaultCountry)
 		if err != nil {
 			return fmt.Errorf("%s: %w", nothingErased, err)
@@ -53,9 +58,15 @@ func (c eraseCommand) Run(ctx context.Context, out console) error {
 			// Not wrapped, or an interruption would be reported as one word.
 			return fmt.Errorf("the erasure is not finished, so run the same command again: %s", err.Error())
 		}
-		report := eraseReport{DryRun: c.DryRun, Erasure: erasure, Remains: remains(topics, retentionOf(ctx, topics))}
+		if len(erasure.Rows) == 0 && scope.Business != "" && !scope.Directory.Lists(scope.Business) {
+			out.Log.Warn("the accounts file has no such business, so it was taken for an account's id; check the name")
+		}
+		report := eraseReport{DryRun: c.DryRun, Business: scope.Business, Erasure: erasure, Remains: remains(topics, retentionOf(ctx, topics))}
 		if erasure.OptOuts > 0 && len(config.Policy.EraseKeys) == 0 {
 			report.Remains = append(report.Remains, keyInDatabase)
+		}
+		if scope.Business != "" {
+			report.Remains = append(report.Remains, "Other businesses' rows about them are unchanged, and so are those that name no account. Without --business they go too.")
 		}
 		if c.Format == "json" {
 			return printIndented(out.Stdout, report)
@@ -78,7 +89,8 @@ func retentionOf(ctx context.Context, config kafka.Config) kafka.Retention {
 
 // eraseReport names nobody, so that it can be filed with the request.
 type eraseReport struct {
-	DryRun bool `json:"dry_run"`
+	DryRun   bool   `json:"dry_run"`
+	Business string `json:"business,omitempty"`
 	peopledb.Erasure
 	Remains []string `json:"remains"`
 }
@@ -121,6 +133,9 @@ func (r eraseReport) text() string {
 	who, verb := "1 person", "Erased"
 	if r.People != 1 {
 		who = textfmt.Count(r.People) + " people"
+	}
+	if r.Business != "" {
+		who += " of " + textfmt.Plain(r.Business)
 	}
 	if r.DryRun {
 		verb = "A dry run, which changed nothing. It would erase"

@@ -4,13 +4,14 @@ import (
 	"context"
 	"strings"
 
-	"capwatch/internal/adapter/store/peopledb"
+	"capwatch/internal/adapter/files"
 	"capwatch/internal/feature/audience"
 )
 
 type explainCommand struct {
-	Subject []string `arg:"" name:"id-or-phone" sep:"none" help:"A message id, a phone number or a user id."`
-	Format  string   `enum:"text,json" default:"text" help:"text or json."`
+	Subject []string   `arg:"" name:"id-or-phone" sep:"none" help:"A message id, a phone number or a user id."`
+	Scope   scopeFlags `embed:""`
+	Format  string     `enum:"text,json" default:"text" help:"text or json."`
 }
 
 func (explainCommand) Help() string {
@@ -23,9 +24,9 @@ Examples:
 }
 
 func (c explainCommand) Run(ctx context.Context, out console) error {
-	return withPeople(ctx, func(config peopleConfig, db peopledb.DB) error {
+	return withAdvisor(ctx, c.Scope, out, func(config files.Config, advisor *audience.Advisor) error {
 		subject := strings.TrimSpace(strings.Join(c.Subject, " ")) // a phone may be typed in groups
-		explanation, err := audience.New(db, config.Policy).Explain(ctx, subject, config.Files.DefaultCountry)
+		explanation, err := advisor.Explain(ctx, subject, config.DefaultCountry)
 		if err != nil {
 			return err
 		}

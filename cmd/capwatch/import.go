@@ -45,8 +45,9 @@ func (f inputFlags) open(config files.Config, formats webhook.Config, stdin io.R
 }
 
 type importCommand struct {
-	Input  inputFlags `embed:""`
-	Format string     `enum:"text,json" default:"text" help:"text or json."`
+	Input   inputFlags `embed:""`
+	Account givenName  `placeholder:"ID" help:"The account of a status export's rows that name none. The files' times are then in its zone."`
+	Format  string     `enum:"text,json" default:"text" help:"text or json."`
 }
 
 func (importCommand) Help() string {
@@ -68,10 +69,18 @@ func (c importCommand) Run(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
+	if c.Account != "" {
+		scope, err := scopeFlags{Account: c.Account}.open()
+		if err != nil {
+			return err
+		}
+		config.Files = inZoneOf(scope, config.Files)
+	}
 	job, err := c.Input.open(config.Files, config.Webhook, out.Stdin)
 	if err != nil {
 		return err
 	}
+	job.Account = string(c.Account)
 	if err := kafka.EnsureTopics(ctx, config.Kafka); err != nil {
 		return err
 	}

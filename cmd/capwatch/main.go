@@ -38,6 +38,7 @@ type commands struct {
 	OptOut     optOutCommand     `cmd:"" group:"Look after it" help:"Record that someone wants no marketing."`
 	OptIn      optInCommand      `cmd:"" group:"Look after it" help:"Record that someone wants marketing again."`
 	Erase      eraseCommand      `cmd:"" group:"Look after it" help:"Remove one person from every table."`
+	Token      tokenCommand      `cmd:"" group:"Look after it" help:"Make an API token that sees one business."`
 	Schema     schemaCommand     `cmd:"" group:"Look after it" help:"Print the tables, views and least grants, for review."`
 	Dashboards dashboardsCommand `cmd:"" group:"Look after it" help:"Write the Grafana dashboards and alert rules."`
 	Settings   settingsCommand   `cmd:"" group:"Look after it" help:"List every setting."`

@@ -9,20 +9,23 @@ import (
 	"capwatch/internal/adapter/files"
 	"capwatch/internal/adapter/store/peopledb"
 	"capwatch/internal/base/textfmt"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/feature/audience"
 	"capwatch/pipeline"
 )
 
 // optFlags say whom opt-out and opt-in are about.
 type optFlags struct {
-	People typedPeople `arg:"" optional:"" name:"phone" sep:"none" help:"Phone numbers or user ids, or - to read them from standard input, one a line."`
-	File   string      `placeholder:"FILE" help:"A CSV or xlsx file with a phone or user_id column, instead."`
+	People        typedPeople `arg:"" optional:"" name:"phone" sep:"none" help:"Phone numbers or user ids, or - to read them from standard input, one a line."`
+	File          string      `placeholder:"FILE" help:"A CSV or xlsx file with a phone or user_id column, instead."`
+	Scope         scopeFlags  `embed:""`
+	AllBusinesses bool        `help:"With an accounts file, record it for every client."`
 }
 
 type optOutCommand struct{ optFlags }
 
 func (optOutCommand) Help() string {
-	return `From now on their verdict is never, on every account, until they resume or you run opt-in. Nothing is sent to Meta or to a provider.
+	return `From now on their verdict is never, on every account of the business, until they resume or you run opt-in. Nothing is sent to Meta or to a provider.
 
 Examples:
 
@@ -51,11 +54,21 @@ func (f optFlags) Validate() error {
 	if (len(f.People) == 0) == (f.File == "") {
 		return errors.New("give either phones or --file")
 	}
+	if f.AllBusinesses && f.Scope != (scopeFlags{}) {
+		return errors.New("give either one business or --all-businesses")
+	}
 	return f.People.check(nothingRecorded)
 }
 
 func (f optFlags) record(ctx context.Context, out console, stop bool) error {
-	return withPeople(ctx, func(config peopleConfig, db peopledb.DB) error {
+	scope, err := f.Scope.open()
+	if err != nil {
+		return err
+	}
+	if scope.IsFleet() && !f.AllBusinesses {
+		return &business.WrongScope{Problem: "with an accounts file, consent is given to one business", Fix: "give --business, --account or --all-businesses"}
+	}
+	return withPeople(ctx, scope, out, func(config peopleConfig, db peopledb.DB) error {
 		contacts, err := f.contacts(out.Stdin, config.Files)
 		if err != nil {
 			return fmt.Errorf("%s: %w", nothingRecorded, err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/peopledb"
 	"capwatch/internal/base/settings"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/feature/audience"
 	"capwatch/pipeline"
 	"capwatch/pipeline/suppress"
@@ -24,12 +26,23 @@ type peopleConfig struct {
 	Store  store.Config
 }
 
-func withPeople(ctx context.Context, work func(peopleConfig, peopledb.DB) error) error {
+func withPeople(ctx context.Context, scope business.Scope, out console, work func(peopleConfig, peopledb.DB) error) error {
 	config, err := settings.Load[peopleConfig]()
 	if err != nil {
 		return err
 	}
-	return withStore(ctx, peopledb.New, func(db peopledb.DB) error { return work(config, db) })
+	return withScope(ctx, scope, out, peopledb.New, func(db peopledb.DB) error { return work(config, db) })
+}
+
+// withAdvisor is for the commands that give verdicts, which with an accounts file are of one business.
+func withAdvisor(ctx context.Context, flags scopeFlags, out console, work func(files.Config, *audience.Advisor) error) error {
+	scope, err := flags.open()
+	if err := cmp.Or(err, scope.RequireOne()); err != nil {
+		return err
+	}
+	return withPeople(ctx, scope, out, func(config peopleConfig, db peopledb.DB) error {
+		return work(config.Files, audience.New(db, config.Policy).In(scope))
+	})
 }
 
 // typedPeople are phones and user ids given as arguments, or - for standard input.

@@ -32,9 +32,18 @@ func (f periodFlags) span(zone *time.Location, now time.Time) (aggregate.Span, e
 	return span, nil
 }
 
+// check finds a wrong period before anything is done, unless it may depend on a client's zone.
+func (f periodFlags) check(scope scopeFlags) error {
+	if scope != (scopeFlags{}) && f.From.zoneless != f.To.zoneless {
+		return nil
+	}
+	_, err := f.span(time.UTC, thisSecond())
+	return err
+}
+
 func thisSecond() time.Time { return time.Now().Truncate(time.Second) }
 
-// timeFlag is a time given in a flag. Without a zone it is UTC.
+// timeFlag is a time given in a flag. Without a zone it is UTC, or in a client's zone.
 type timeFlag struct {
 	time.Time
 	zoneless bool

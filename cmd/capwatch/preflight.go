@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"capwatch/internal/adapter/store/peopledb"
+	"capwatch/internal/adapter/files"
 	"capwatch/internal/feature/audience"
 )
 
@@ -21,6 +21,7 @@ type preflightCommand struct {
 	Category string      `enum:",marketing,utility,authentication" default:"" placeholder:"NAME" help:"marketing, utility or authentication. By default Meta's word on --template, or else marketing."`
 	Clean    tableFile   `placeholder:"FILE" help:"Write the people to send to, most engaged first, to this .csv or .xlsx file."`
 	Out      tableFile   `placeholder:"FILE" help:"Write every row with its verdict to this .csv or .xlsx file."`
+	Scope    scopeFlags  `embed:""`
 	Format   string      `enum:"text,json,csv,xlsx" default:"text" help:"text, json, csv or xlsx."`
 }
 
@@ -56,16 +57,16 @@ func (c preflightCommand) Validate() error {
 }
 
 func (c preflightCommand) Run(ctx context.Context, out console) error {
-	return withPeople(ctx, func(config peopleConfig, db peopledb.DB) error {
-		file, err := audience.ReadFile(c.Audience, out.Stdin, config.Files)
+	return withAdvisor(ctx, c.Scope, out, func(config files.Config, advisor *audience.Advisor) error {
+		file, err := audience.ReadFile(c.Audience, out.Stdin, config)
 		if err != nil {
 			return err
 		}
 		for _, warning := range file.Warnings {
 			fmt.Fprintln(out.Stderr, "capwatch:", warning)
 		}
-		plan := audience.Plan{At: c.At.Time, Template: c.Template, Category: c.Category}
-		answer, err := audience.New(db, config.Policy).Check(ctx, file.Recipients, plan)
+		plan := audience.Plan{At: c.At.in(advisor.Zone()), Template: c.Template, Category: c.Category}
+		answer, err := advisor.Check(ctx, file.Recipients, plan)
 		if err != nil {
 			return err
 		}

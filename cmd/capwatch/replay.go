@@ -31,6 +31,7 @@ func (f listFlags) apply(config *allinone.Config) {
 type replayCommand struct {
 	Input  inputFlags  `embed:""`
 	Lists  listFlags   `embed:""`
+	Scope  scopeFlags  `embed:""`
 	Format string      `enum:"text,json,html" default:"text" help:"text, json, or html for the scorecard."`
 	Period periodFlags `embed:"" group:"Scorecard"`
 	Card   cardFlags   `embed:""`
@@ -60,17 +61,21 @@ func (c replayCommand) Run(ctx context.Context, out console) error {
 		return err
 	}
 	c.Lists.apply(&config)
+	scope, err := c.Scope.open()
+	if err != nil {
+		return err
+	}
 	detector, err := config.Aggregate.Alerting.Detector()
 	if err != nil {
 		return err
 	}
-	job, err := c.Input.open(config.Ingest.Lists.Files, config.Ingest.Webhook, out.Stdin)
+	job, err := c.Input.open(inZoneOf(scope, config.Ingest.Lists.Files), config.Ingest.Webhook, out.Stdin)
 	if err != nil {
 		return err
 	}
 	var card scorecard.Options
 	if c.Format == "html" {
-		if card, err = c.Card.open(config.Ingest.Lists, out); err != nil {
+		if card, err = c.Card.open(config.Ingest.Lists, scope, out); err != nil {
 			return err
 		}
 	}
@@ -78,7 +83,7 @@ func (c replayCommand) Run(ctx context.Context, out console) error {
 	options := allinone.Options{Throwaway: true, Progress: out.Stderr, Log: process.QuietLog(slog.LevelWarn)}
 	return allinone.Replay(ctx, config, options, job, func(ctx context.Context, db *store.Store, tally importer.Tally) error {
 		if c.Format == "html" {
-			return c.printScorecard(ctx, reportdb.New(db), card, tally, out)
+			return c.printScorecard(ctx, reportdb.New(db).In(scope), card, tally, out)
 		}
 		result, err := replay.Report(ctx, db, tally, detector)
 		if err != nil {

@@ -12,24 +12,26 @@ import (
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/base/settings"
 	"capwatch/internal/base/textfmt"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/feature/report"
 )
 
 type reportCommand struct {
 	Period   periodFlags `embed:""`
 	Format   string      `enum:",text,json,html,csv,xlsx" default:"" placeholder:"FORMAT" help:"text (the default), json, or html for the scorecard. With --failures: csv (the default), xlsx or json."`
+	Scope    scopeFlags  `embed:""`
 	Campaign string      `placeholder:"NAME" help:"Report on this campaign alone."`
 	Failures bool        `help:"List each contact whom the campaign failed to reach, and why."`
 	Card     cardFlags   `embed:""`
 }
 
 func (reportCommand) Help() string {
-	return `It reads the database that CAPWATCH_CLICKHOUSE_DSN names. A message belongs to the time of its first status. A time with no offset is UTC, or in a scorecard is in its zone.
+	return `It reads the database that CAPWATCH_CLICKHOUSE_DSN names. A message belongs to the time of its first status. A time with no offset is UTC, or in the zone of the scorecard or the client.
 
 Examples:
 
   capwatch report
-  capwatch report --from 6h
+  capwatch report --from 6h --business acme
   capwatch report --from 2026-12-01 --to 2026-12-08 --format json
   capwatch report --campaign flash_sale --failures > failures.csv
   capwatch report --format html --zone Asia/Kolkata > scorecard.html
@@ -53,18 +55,21 @@ func (c reportCommand) Validate() error {
 	if c.Format == "html" && c.Period.To.IsZero() {
 		return nil // whether a date has begun depends on the zone, which Run knows
 	}
-	_, err := c.Period.span(time.UTC, thisSecond())
-	return err
+	return c.Period.check(c.Scope)
 }
 
 func (c reportCommand) Run(ctx context.Context, out console) error {
 	if c.Format == "xlsx" && textfmt.IsTerminal(out.Stdout) {
 		return errors.New("a workbook cannot be shown here; add > failures.xlsx")
 	}
-	if c.Format == "html" {
-		return c.printScorecard(ctx, out)
+	scope, err := c.Scope.open()
+	if err != nil {
+		return err
 	}
-	span, err := c.Period.span(time.UTC, thisSecond())
+	if c.Format == "html" {
+		return c.printScorecard(ctx, scope, out)
+	}
+	span, err := c.Period.span(scope.Zone(time.UTC), thisSecond())
 	if err != nil {
 		return err
 	}
@@ -72,7 +77,7 @@ func (c reportCommand) Run(ctx context.Context, out console) error {
 	if c.Period.To.IsZero() {
 		span.To = span.To.Add(time.Hour + time.Second) // a sender's clock may be this far ahead
 	}
-	return withStore(ctx, reportdb.New, func(db reportdb.DB) error {
+	return withScope(ctx, scope, out, reportdb.New, func(db reportdb.DB) error {
 		if c.Failures {
 			return report.WriteFailures(ctx, db, span, c.Campaign, cmp.Or(c.Format, "csv"), out.Stdout)
 		}
@@ -85,12 +90,12 @@ func (c reportCommand) Run(ctx context.Context, out console) error {
 	})
 }
 
-func (c reportCommand) printScorecard(ctx context.Context, out console) error {
+func (c reportCommand) printScorecard(ctx context.Context, scope business.Scope, out console) error {
 	config, err := settings.Load[labelfiles.Config]()
 	if err != nil {
 		return err
 	}
-	options, err := c.Card.open(config, out)
+	options, err := c.Card.open(config, scope, out)
 	if err != nil {
 		return err
 	}
@@ -98,7 +103,7 @@ func (c reportCommand) printScorecard(ctx context.Context, out console) error {
 	if err != nil {
 		return err
 	}
-	return withStore(ctx, reportdb.New, func(db reportdb.DB) error {
+	return withScope(ctx, scope, out, reportdb.New, func(db reportdb.DB) error {
 		options.Caveats, err = report.Caveats(ctx, db, report.Scope{Span: options.Period, Queued: queuedRecords(ctx)})
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"capwatch/internal/adapter/labelfiles"
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/base/settings"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/feature/categoryaudit"
 	"capwatch/internal/feature/scorecard"
 	"capwatch/pipeline/aggregate"
@@ -19,7 +21,7 @@ import (
 type cardFlags struct {
 	Change      timeFlag `group:"Scorecard" placeholder:"DATE" help:"Compare the time since a change, up to 7 days or --to, with as long before it."`
 	Conversions string   `group:"Scorecard" placeholder:"FILE" help:"Conversions by the fallback channel: date, and optionally channel, conversions and phone."`
-	Zone        string   `group:"Scorecard" placeholder:"NAME" help:"The zone of hours, days and dates, such as Asia/Kolkata. By default, CAPWATCH_TIME_ZONE."`
+	Zone        string   `group:"Scorecard" placeholder:"NAME" help:"The zone of hours, days and dates, such as Asia/Kolkata. By default the client's, or CAPWATCH_TIME_ZONE."`
 }
 
 func (f cardFlags) check(format string, period periodFlags) error {
@@ -37,10 +39,9 @@ func (f cardFlags) check(format string, period periodFlags) error {
 }
 
 // open reads the user's files, and leaves the period to be set.
-func (f cardFlags) open(config labelfiles.Config, out console) (options scorecard.Options, err error) {
-	if f.Zone != "" {
-		config.Files.TimeZone = f.Zone
-	}
+func (f cardFlags) open(config labelfiles.Config, scope business.Scope, out console) (options scorecard.Options, err error) {
+	config.Files = inZoneOf(scope, config.Files)
+	config.Files.TimeZone = cmp.Or(f.Zone, config.Files.TimeZone)
 	options.AroundChange = !f.Change.IsZero()
 	options.Zone, err = config.Files.Zone()
 	if err != nil {
@@ -50,7 +51,7 @@ func (f cardFlags) open(config labelfiles.Config, out console) (options scorecar
 	if err != nil {
 		return options, err
 	}
-	options.Catalogue, err = categoryaudit.ReadCatalogue(config.TemplatesFile, config.Files, out.Log)
+	options.Catalogue, err = categoryaudit.ReadCatalogue(config.TemplatesFile, config.Files, scope.Directory, out.Log)
 	return options, err
 }
 

@@ -6,15 +6,17 @@ import (
 	"fmt"
 	"time"
 
-	"capwatch/internal/adapter/store/peopledb"
+	"capwatch/internal/adapter/files"
 	"capwatch/internal/base/textfmt"
 	"capwatch/internal/feature/audience"
+	"capwatch/pipeline"
 )
 
 type suppressionsCommand struct {
-	Since  timeFlag  `placeholder:"TIME" help:"List only what has changed since then, with those who have been released."`
-	Out    tableFile `placeholder:"FILE" help:"Write the list to this .csv or .xlsx file instead."`
-	Format string    `enum:"text,json,csv,xlsx" default:"csv" help:"csv, xlsx, json or text."`
+	Since  timeFlag   `placeholder:"TIME" help:"List only what has changed since then, with those who have been released."`
+	Out    tableFile  `placeholder:"FILE" help:"Write the list to this .csv or .xlsx file instead."`
+	Scope  scopeFlags `embed:""`
+	Format string     `enum:"text,json,csv,xlsx" default:"csv" help:"csv, xlsx, json or text."`
 }
 
 func (suppressionsCommand) Help() string {
@@ -27,15 +29,19 @@ Examples:
 }
 
 func (c suppressionsCommand) Validate() error {
-	if c.Since.After(time.Now()) {
+	if c.Since.After(time.Now()) && (!c.Since.zoneless || c.Scope == scopeFlags{}) {
 		return errors.New("--since is in the future")
 	}
 	return refuseWorkbookOnTerminal(c.Format)
 }
 
 func (c suppressionsCommand) Run(ctx context.Context, out console) error {
-	return withPeople(ctx, func(config peopleConfig, db peopledb.DB) error {
-		list, err := audience.New(db, config.Policy).Suppressions(ctx, c.Since.Time)
+	return withAdvisor(ctx, c.Scope, out, func(_ files.Config, advisor *audience.Advisor) error {
+		since := c.Since.in(advisor.Zone())
+		if since.After(time.Now()) {
+			return &pipeline.SettingError{Name: "--since", Problem: "it is in the future", Fix: "give an earlier time"}
+		}
+		list, err := advisor.Suppressions(ctx, since)
 		switch {
 		case err != nil:
 		case c.Out != "":

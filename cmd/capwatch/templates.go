@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"capwatch/internal/adapter/labelfiles"
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/ingestdb"
 	"capwatch/internal/base/settings"
@@ -21,13 +22,14 @@ type templatesCommand struct {
 }
 
 type templatesSyncCommand struct {
-	Accounts []string `arg:"" optional:"" name:"account" help:"WhatsApp Business Account ids. The default is CAPWATCH_GRAPH_ACCOUNTS."`
-	Format   string   `enum:"text,json" default:"text" help:"text or json."`
+	Accounts []string   `arg:"" optional:"" name:"account" help:"WhatsApp Business Account ids. The default is CAPWATCH_GRAPH_ACCOUNTS, or else those of the accounts file."`
+	Scope    scopeFlags `embed:""`
+	Format   string     `enum:"text,json" default:"text" help:"text or json."`
 }
 
 func (templatesSyncCommand) Help() string {
 	return `Stores only what has changed, so it is safe to run every hour. CAPWATCH_GRAPH_TOKEN holds a
-system user's token with the whatsapp_business_management permission.
+system user's token with the whatsapp_business_management permission. With an accounts file, CAPWATCH_GRAPH_BUSINESS_TOKENS_FILE may give each business its own.
 
 Example:
 
@@ -39,6 +41,7 @@ func (c templatesSyncCommand) Run(ctx context.Context, out console) error {
 	config, err := settings.Load[struct {
 		Meta  templatesync.Config
 		Store store.Config
+		Lists labelfiles.Config
 	}]()
 	if err != nil {
 		return err
@@ -46,7 +49,15 @@ func (c templatesSyncCommand) Run(ctx context.Context, out console) error {
 	if len(c.Accounts) > 0 {
 		config.Meta.Accounts = c.Accounts
 	}
-	client, err := templatesync.NewClient(config.Meta, out.Log)
+	scope, err := c.Scope.open()
+	if err != nil {
+		return err
+	}
+	tokens, err := labelfiles.ReadGraphTokens(config.Meta.BusinessTokensFile, config.Lists)
+	if err != nil {
+		return err
+	}
+	clients, err := templatesync.NewClients(config.Meta, scope, tokens, out.Log)
 	if err != nil {
 		return err
 	}
@@ -55,15 +66,15 @@ func (c templatesSyncCommand) Run(ctx context.Context, out console) error {
 		return err
 	}
 	defer database.Close()
-	result, err := client.Sync(ctx, ingestdb.New(database), time.Now())
-	if err != nil {
-		return err
+	result, synced, failed := clients.Sync(ctx, ingestdb.New(database), time.Now())
+	switch {
+	case synced == 0:
+	case c.Format == "json":
+		err = json.NewEncoder(out.Stdout).Encode(result)
+	default:
+		_, err = io.WriteString(out.Stdout, syncText(result))
 	}
-	if c.Format == "json" {
-		return json.NewEncoder(out.Stdout).Encode(result)
-	}
-	_, err = io.WriteString(out.Stdout, syncText(result))
-	return err
+	return cmp.Or(failed, err)
 }
 
 func syncText(result templatesync.Result) string {

@@ -14,6 +14,8 @@ type pass struct {
 	store folding.Store
 	state folding.State
 	folds []folding.Selection
+	// accountsMoved has all retries found again, since a cap counts only within its business.
+	accountsMoved bool
 
 	from      time.Time // no earlier window is summed
 	since     time.Time // a minute is summed if a row of it was written from then on
@@ -27,21 +29,29 @@ func (p *pass) steps() (steps []step) {
 	for _, selection := range p.folds {
 		steps = append(steps, p.fold(selection))
 	}
+	if p.accountsMoved {
+		steps = append(steps, p.markAgain)
+	}
 	if steps == nil && p.estimated.IsZero() {
 		return nil
 	}
 	return append(steps, p.sum)
 }
 
+func (p *pass) volumes(ctx context.Context, selection folding.Selection) ([]Volume, error) {
+	found, err := p.store.SelectedVolumes(ctx, selection)
+	volumes := make([]Volume, len(found))
+	for i, v := range found {
+		volumes[i] = v
+	}
+	return volumes, err
+}
+
 func (p *pass) fold(selection folding.Selection) step {
 	return func(ctx context.Context) ([]step, error) {
-		found, err := p.store.SelectedVolumes(ctx, selection)
+		volumes, err := p.volumes(ctx, selection)
 		if err != nil {
 			return nil, err
-		}
-		volumes := make([]Volume, len(found))
-		for i, v := range found {
-			volumes[i] = v
 		}
 		var steps []step
 		for _, span := range chunks.Cut(Span{selection.From, selection.To}, volumes, mostMarked) {
@@ -71,6 +81,16 @@ func (p *pass) foldAndMark(selection folding.Selection, span Span, volumes []Vol
 			return p.store.MarkAfterCap(ctx, some.From, some.To, selection.Since)
 		}), nil
 	})
+}
+
+func (p *pass) markAgain(ctx context.Context) ([]step, error) {
+	volumes, err := p.volumes(ctx, folding.Selection{From: p.from, To: endOfTime()})
+	if err != nil || len(volumes) == 0 {
+		return nil, err
+	}
+	return inChunks(spanOf(volumes), volumes, mostMarked, func(ctx context.Context, some Span) error {
+		return p.store.MarkAgain(ctx, some.From, some.To)
+	}), nil
 }
 
 func (p *pass) sum(ctx context.Context) ([]step, error) {

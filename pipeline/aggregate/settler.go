@@ -136,6 +136,7 @@ func (s *settler) plan(ctx context.Context, state folding.State, estimated, live
 		folds, next.FoldedFrom = append(folds, history), history.From
 	}
 	p := &pass{store: s.store, state: state, folds: folds, from: next.FoldedFrom, since: next.Summed, estimated: estimated, live: live}
+	p.accountsMoved = state.Businesses != s.progress.Businesses
 	return append(p.steps(), func(ctx context.Context) ([]step, error) {
 		next.Summed = latest(next.Summed, p.listed)
 		if err := s.store.SaveProgress(ctx, s.run, next, nil); err != nil {

@@ -28,7 +28,7 @@ func (s *statusWriter) deriveID(row Row, r *record) string {
 	if !s.times.hadClock {
 		campaign = cmp.Or(campaign, s.Campaign)
 	}
-	hash := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q", person, at, campaign, r[column.Template]))
+	hash := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %q%s", person, at, campaign, r[column.Template], s.Account))
 	return fmt.Sprintf("row.%x", hash[:16])
 }
 

@@ -39,8 +39,8 @@ const (
 
 // StatusOptions help to read tables of statuses. Any may be zero.
 type StatusOptions struct {
-	// Campaign is that of rows which name none.
-	Campaign string
+	// Campaign and Account are those of rows which name none.
+	Campaign, Account string
 	// At is the time of rows which have none.
 	At time.Time
 	// IsBody tells a cell that holds a whole webhook body.

@@ -117,6 +117,7 @@ func (s *statusWriter) write(row Row) (Document, error) {
 			"export the id too, or if each row is a message of its own, set CAPWATCH_COLUMNS=sent_at=HEADER")
 	}
 	r[column.Campaign] = cmp.Or(r[column.Campaign], s.Campaign)
+	r[column.Account] = cmp.Or(r[column.Account], s.Account)
 	if body != "" && s.IsBody([]byte(body)) {
 		// Both are about the same wamid. The body may have the reason, and the row the labels.
 		return Document{Body: fmt.Appendf(nil, "[%s,%s]", s.encode(&r), jsonString(body))}, nil

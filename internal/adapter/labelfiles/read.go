@@ -69,9 +69,9 @@ func everyRow(table *files.Table, use func(files.Row) error) error {
 	return nil
 }
 
-// OwnerColumns are those that tie a list's row to one client. With no accounts file
+// ownerColumns are those that tie a list's row to one client. With no accounts file
 // there are none, since a CRM's export may have an account column of its own.
-func OwnerColumns(directory *business.Directory) []column.Column {
+func ownerColumns(directory *business.Directory) []column.Column {
 	if directory == nil {
 		return nil
 	}
@@ -95,12 +95,17 @@ func eachOwnedRow(table *files.Table, directory *business.Directory, use func(fi
 	return left, err
 }
 
-func readCatalogue(path string, config Config, directory *business.Directory) (*enrich.Catalogue, leftOut, error) {
-	table, err := files.OpenTable(path, nil, files.Layout{
+// CatalogueLayout is that of the template catalogue, with any more columns that the caller wants.
+func CatalogueLayout(directory *business.Directory, more ...column.Column) files.Layout {
+	return files.Layout{
 		Kind:     "a template catalogue",
 		Needs:    [][]column.Column{{column.Name, column.Template}, {column.Category}},
-		Optional: append(OwnerColumns(directory), column.Language),
-	}, config.Files)
+		Optional: slices.Concat(ownerColumns(directory), more, []column.Column{column.Language}),
+	}
+}
+
+func readCatalogue(path string, config Config, directory *business.Directory) (*enrich.Catalogue, leftOut, error) {
+	table, err := files.OpenTable(path, nil, CatalogueLayout(directory), config.Files)
 	if err != nil {
 		return nil, leftOut{}, err
 	}
@@ -136,7 +141,7 @@ func readSegments(path string, config Config, directory *business.Directory) (*e
 	table, err := files.OpenTable(path, nil, files.Layout{
 		Kind:     "a segment list",
 		Needs:    [][]column.Column{{column.Recipient, column.UserID}, {column.Segment}},
-		Optional: OwnerColumns(directory),
+		Optional: ownerColumns(directory),
 	}, config.Files)
 	if err != nil {
 		return nil, leftOut{}, err

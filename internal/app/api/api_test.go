@@ -132,13 +132,14 @@ func TestTheAPIKeepsToItsOpenAPIFile(t *testing.T) {
 	for _, target := range []string{"report?from=soon", "report?from=2999-01-01T00:00:00Z", "alerts?limit=0", "alerts?limit=1001", "alerts?state=x", "alerts?cursor=x"} {
 		c.call("GET", "/v1/"+target, "", 400)
 	}
+	c.call("GET", "/openapi.yaml?version=2", "", 400)
 	c.call("GET", "/v1/check/"+capped, "", 404)
 	c.call("GET", "/v1/check", "", 405)
 
 	const body = `{"recipients": ["` + capped + `"]}`
 	everyRoute := func(status int) {
 		t.Helper()
-		for path, route := range c.server.routes() {
+		for path, route := range routes() {
 			if status != 503 || path != "/openapi.yaml" {
 				c.call(route.method, path, map[string]string{"POST": body}[route.method], status)
 			}

@@ -21,18 +21,24 @@ type checkRequest struct {
 	At         time.Time `json:"at"`
 	Template   string    `json:"template"`
 	Category   string    `json:"category"`
+	Business   string    `json:"business"`
+	Account    string    `json:"account"`
 }
 
-func (s *Server) check(r *http.Request) (any, error) {
-	const form = `the body must be one JSON object such as {"recipients": ["+919812345678"]}, with optional at (RFC 3339), template and category, all as strings`
+func check(c *call) (any, error) {
+	const form = `the body must be one JSON object such as {"recipients": ["+919812345678"]}, with optional at (RFC 3339), template, category, business and account, all as strings`
 	tooMany := &httpError{http.StatusRequestEntityTooLarge,
-		fmt.Sprintf("one request may check %d recipients (CAPWATCH_API_MAX_RECIPIENTS); split it", s.Config.MaxRecipients)}
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, int64(s.Config.MaxRecipients)*bytesPerRecipient+4096))
+		fmt.Sprintf("one request may check %d recipients (CAPWATCH_API_MAX_RECIPIENTS); split it", c.config.MaxRecipients)}
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, c.Body, int64(c.config.MaxRecipients)*bytesPerRecipient+4096))
 	decoder.DisallowUnknownFields()
 	var request checkRequest
 	err := decoder.Decode(&request)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || len(request.Recipients) > s.Config.MaxRecipients {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || len(request.Recipients) > c.config.MaxRecipients {
 		return nil, tooMany
+	}
+	// Who may ask comes before what is asked.
+	if err := c.narrow(request.Business, request.Account); err != nil {
+		return nil, err
 	}
 	_, after := decoder.Token()
 	oneObject := err == nil && errors.Is(after, io.EOF)
@@ -45,7 +51,7 @@ func (s *Server) check(r *http.Request) (any, error) {
 	}
 	recipients := make([]audience.Recipient, len(request.Recipients))
 	for i, typed := range request.Recipients {
-		recipients[i] = audience.ParseRecipient(typed, s.DefaultCountry)
+		recipients[i] = audience.ParseRecipient(typed, c.defaultCountry)
 	}
-	return s.Advisor.Check(r.Context(), recipients, plan)
+	return c.advisor.Check(c.Context(), recipients, plan)
 }

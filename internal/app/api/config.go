@@ -14,10 +14,11 @@ const DefaultAddr = "127.0.0.1:8081"
 
 // Config says where the API listens, and who may use it.
 type Config struct {
-	Addr          string `env:"API_ADDR" envDefault:"127.0.0.1:8081" doc:"Where to serve the read API. Any address but loopback needs CAPWATCH_API_TOKEN."`
-	Token         string `env:"API_TOKEN" secret:"true" doc:"The bearer token that every request to the read API must carry. Unset, none is asked for."`
-	MaxRecipients int    `env:"API_MAX_RECIPIENTS" envDefault:"10000" doc:"The most recipients that one request may check."`
-	MaxInFlight   int    `env:"API_MAX_IN_FLIGHT" envDefault:"64" doc:"The most requests that the API works on at once. Another waits a second for its turn, and then gets 503."`
+	Addr               string `env:"API_ADDR" envDefault:"127.0.0.1:8081" doc:"Where to serve the read API. Any address but loopback needs CAPWATCH_API_TOKEN."`
+	Token              string `env:"API_TOKEN" secret:"true" doc:"The bearer token that sees all of the read API. With neither this nor a tokens file, none is asked for."`
+	BusinessTokensFile string `env:"BUSINESS_TOKENS_FILE" doc:"Tokens that see one business each: a table with business and token_sha256. With it, every request needs a token. See docs/businesses.md."`
+	MaxRecipients      int    `env:"API_MAX_RECIPIENTS" envDefault:"10000" doc:"The most recipients that one request may check."`
+	MaxInFlight        int    `env:"API_MAX_IN_FLIGHT" envDefault:"64" doc:"The most requests that the API works on at once. Another waits a second for its turn, and then gets 503."`
 }
 
 // Validate refuses to show personal data to a network without a token.
@@ -27,7 +28,7 @@ func (c Config) Validate() error {
 		return &pipeline.SettingError{Name: "CAPWATCH_API_ADDR", Problem: "it is not a host and a port", Fix: "write it as " + DefaultAddr}
 	case strings.TrimSpace(c.Token) != c.Token:
 		return &pipeline.SettingError{Name: "CAPWATCH_API_TOKEN", Problem: "it starts or ends with white space, which no header can carry", Fix: "remove that"}
-	case c.Token == "" && !isLoopback(host):
+	case c.isOpen() && !isLoopback(host):
 		return &pipeline.SettingError{Name: "CAPWATCH_API_TOKEN", Problem: "it is not set, and CAPWATCH_API_ADDR is not a loopback address",
 			Fix: "set it to a long random secret, or listen on " + DefaultAddr}
 	case c.MaxInFlight < 1:
@@ -37,6 +38,9 @@ func (c Config) Validate() error {
 	}
 	return nil
 }
+
+// isOpen reports whether a request needs no token.
+func (c Config) isOpen() bool { return c.Token == "" && c.BusinessTokensFile == "" }
 
 func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)

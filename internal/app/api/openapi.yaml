@@ -4,7 +4,8 @@ info:
   version: "1"
   description: >-
     Who may be sent marketing, the report, and alerts. Keys are only ever added, and lists are never null.
-    The token is needed whenever CAPWATCH_API_TOKEN is set.
+    A token is needed whenever CAPWATCH_API_TOKEN or CAPWATCH_BUSINESS_TOKENS_FILE is set. A business's token sees
+    that business alone. A query key that is not listed here, or is given twice, is refused.
 security:
   - token: []
   - {}
@@ -13,6 +14,10 @@ paths:
     post:
       operationId: check
       summary: Judge a planned message for one or many recipients.
+      description: With an accounts file it needs a business, from the token, the body or the query.
+      parameters:
+        - $ref: "#/components/parameters/Business"
+        - $ref: "#/components/parameters/Account"
       requestBody:
         required: true
         content:
@@ -28,6 +33,8 @@ paths:
                   items: {type: string}
                   example: ["+919812345678"]
                 at: {type: string, format: date-time, description: "When it will be sent; by default, now. A past time is judged from the facts up to then."}
+                business: {type: string, description: As the query key.}
+                account: {type: string, description: Stands for its business.}
                 template: {type: string, description: Flags people for whom this template has just failed.}
                 category:
                   type: string
@@ -46,7 +53,7 @@ paths:
                   summary: {$ref: "#/components/schemas/Summary"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NoToken"}
-        "403": {$ref: "#/components/responses/NotLocal"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "413": {$ref: "#/components/responses/TooMany"}
         "503": {$ref: "#/components/responses/Outage"}
   /v1/report:
@@ -54,6 +61,9 @@ paths:
       operationId: report
       summary: The counts and alerts of a period.
       parameters:
+        - $ref: "#/components/parameters/Business"
+        - $ref: "#/components/parameters/Account"
+        - $ref: "#/components/parameters/Campaign"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
       responses:
@@ -64,13 +74,16 @@ paths:
               schema: {$ref: "#/components/schemas/Report"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NoToken"}
-        "403": {$ref: "#/components/responses/NotLocal"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "503": {$ref: "#/components/responses/Outage"}
   /v1/alerts:
     get:
       operationId: alerts
       summary: The alerts that were open in a period, newest first.
       parameters:
+        - $ref: "#/components/parameters/Business"
+        - $ref: "#/components/parameters/Account"
+        - $ref: "#/components/parameters/Campaign"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
         - {name: state, in: query, schema: {type: string, enum: [firing, resolved]}}
@@ -89,34 +102,41 @@ paths:
                   next_cursor: {type: string, nullable: true, description: Null on the last page.}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NoToken"}
-        "403": {$ref: "#/components/responses/NotLocal"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "503": {$ref: "#/components/responses/Outage"}
   /openapi.yaml:
     get:
       operationId: specification
       summary: This file.
+      parameters:
+        - $ref: "#/components/parameters/Business"
+        - $ref: "#/components/parameters/Account"
       responses:
         "200":
           description: This file.
           content:
             application/yaml: {}
+        "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NoToken"}
-        "403": {$ref: "#/components/responses/NotLocal"}
+        "403": {$ref: "#/components/responses/Forbidden"}
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
   parameters:
+    Business: {name: business, in: query, schema: {type: string, minLength: 1}, description: "One business of the accounts file. By default the token's, or all."}
+    Account: {name: account, in: query, schema: {type: string, minLength: 1}, description: One WhatsApp Business Account.}
+    Campaign: {name: campaign, in: query, schema: {type: string, minLength: 1}, description: "One campaign. A report needs its business too, if several have one of that name."}
     From: {name: from, in: query, schema: {type: string, format: date-time}, description: "By default, 7 days before the end."}
     To: {name: to, in: query, schema: {type: string, format: date-time}, description: "Not included. By default, now."}
   responses:
     BadRequest:
-      description: The request cannot be read.
+      description: The request cannot be read, or names no business where it must.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     NoToken:
       description: The token is missing or wrong.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
-    NotLocal:
-      description: No token is set, and the Host header is not a loopback address.
+    Forbidden:
+      description: The token is for another business; or no token is set, and the Host header is not a loopback address.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     TooMany:
       description: There are too many recipients.
@@ -147,6 +167,7 @@ components:
       required: [caveats, at, category, total, send, wait, never, invalid, duplicates, template_failed, rules, expected_rate]
       properties:
         caveats: {type: array, items: {$ref: "#/components/schemas/Caveat"}}
+        business: {type: string, description: Absent with no accounts file.}
         at: {type: string, format: date-time}
         category: {type: string}
         total: {type: integer}
@@ -182,11 +203,14 @@ components:
         caveats: {type: array, items: {$ref: "#/components/schemas/Caveat"}}
         from: {type: string, format: date-time}
         to: {type: string, format: date-time}
+        business: {type: string, description: Only if the report is of one.}
+        account: {type: string, description: Only if the report is of one.}
+        campaign: {type: string, description: Only if the report is of one.}
         totals: {$ref: "#/components/schemas/Counts"}
         awaiting: {type: integer, description: Send records with no status yet.}
         by:
           type: object
-          description: By template, campaign, segment, category, journey, country, number, account and error_code.
+          description: By template, campaign, segment, category, journey, country, number, account, business and error_code.
           additionalProperties: {type: array, items: {$ref: "#/components/schemas/Row"}}
         alerts: {type: array, items: {$ref: "#/components/schemas/Alert"}}
     Counts:
@@ -203,6 +227,7 @@ components:
       required: [name, attempted, delivered, read, failed, capped]
       properties:
         name: {type: string}
+        business: {type: string, description: "In a report of all clients, whose template, campaign, segment or journey it is."}
         attempted: {type: integer}
         delivered: {type: integer}
         read: {type: integer}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -47,13 +46,13 @@ func spanOf(query url.Values) (span aggregate.Span, err error) {
 	return span, nil
 }
 
-func (s *Server) report(r *http.Request) (any, error) {
-	span, err := spanOf(r.URL.Query())
+func readReport(c *call) (any, error) {
+	span, err := spanOf(c.query)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := report.Read(r.Context(), s.DB, span)
-	if err == nil && !r.URL.Query().Has("to") {
+	answer, err := report.Of(c.Context(), c.reports, report.Scope{Span: span, Campaign: c.query.Get("campaign")})
+	if err == nil && !c.query.Has("to") {
 		answer.To = time.Now().UTC().Truncate(time.Second)
 	}
 	return answer, err
@@ -76,8 +75,8 @@ type alertPage struct {
 	NextCursor *string          `json:"next_cursor"`
 }
 
-func (s *Server) alerts(r *http.Request) (any, error) {
-	query := r.URL.Query()
+func listAlerts(c *call) (any, error) {
+	query := c.query
 	span, err := spanOf(query)
 	if err != nil {
 		return nil, err
@@ -97,11 +96,11 @@ func (s *Server) alerts(r *http.Request) (any, error) {
 		}
 	}
 
-	alerts, err := s.DB.Alerts(r.Context(), span)
+	alerts, err := c.reports.Alerts(c.Context(), span)
 	if err != nil {
 		return nil, err
 	}
-	alerts = slices.DeleteFunc(alerts, func(a pipeline.Alert) bool {
+	alerts = slices.DeleteFunc(report.About(query.Get("campaign"), alerts), func(a pipeline.Alert) bool {
 		otherState := state != "" && a.State != state
 		onEarlierPage := after != nil && newestFirst(positionOf(a), *after) <= 0
 		return otherState || onEarlierPage

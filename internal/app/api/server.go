@@ -2,8 +2,6 @@ package api
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	_ "embed" // the OpenAPI file
 	"encoding/json"
 	"errors"
@@ -11,13 +9,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
 
+	"capwatch/internal/adapter/labelfiles"
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/app/process"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/feature/audience"
 	"capwatch/pipeline"
 )
@@ -33,7 +31,9 @@ type Server struct {
 	Config         Config
 	DB             reportdb.DB
 	Advisor        *audience.Advisor
-	DefaultCountry string // of phones with no country code
+	Accounts       *labelfiles.Accounts                     // may be nil
+	Tokens         *labelfiles.List[labelfiles.TokenHashes] // those of Config.BusinessTokensFile
+	DefaultCountry string                                   // of phones with no country code
 	Log            *slog.Logger
 
 	start    sync.Once
@@ -54,15 +54,16 @@ func badRequest(format string, args ...any) error {
 
 type route struct {
 	method string
-	answer func(*http.Request) (any, error)
+	keys   []string // of the query, besides business and account
+	answer func(*call) (any, error)
 }
 
-func (s *Server) routes() map[string]route {
+func routes() map[string]route {
 	return map[string]route{
-		"/v1/check":     {http.MethodPost, s.check},
-		"/v1/report":    {http.MethodGet, s.report},
-		"/v1/alerts":    {http.MethodGet, s.alerts},
-		"/openapi.yaml": {http.MethodGet, func(*http.Request) (any, error) { return specification, nil }},
+		"/v1/check":     {http.MethodPost, nil, check},
+		"/v1/report":    {http.MethodGet, []string{"campaign", "from", "to"}, readReport},
+		"/v1/alerts":    {http.MethodGet, []string{"campaign", "from", "to", "state", "limit", "cursor"}, listAlerts},
+		"/openapi.yaml": {http.MethodGet, nil, func(*call) (any, error) { return specification, nil }},
 	}
 }
 
@@ -73,6 +74,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status := http.StatusOK
 	if refused, ok := errors.AsType[*httpError](err); ok {
 		status, answer = refused.status, map[string]string{"error": refused.text}
+	} else if wrong, ok := errors.AsType[*business.WrongScope](err); ok {
+		status, answer = http.StatusBadRequest, map[string]string{"error": wrong.Error()}
 	} else if wrong, ok := errors.AsType[*pipeline.SettingError](err); ok {
 		s.Log.Error("the API can give no verdict", "error", wrong)
 		status, answer = http.StatusServiceUnavailable, map[string]string{"error": wrong.Error()}
@@ -96,10 +99,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) answer(header http.Header, r *http.Request) (any, error) {
-	if err := s.admit(header, r); err != nil {
+	c, err := s.admit(header, r)
+	if err != nil {
 		return nil, err
 	}
-	route, ok := s.routes()[r.URL.Path]
+	route, ok := routes()[r.URL.Path]
 	switch {
 	case !ok:
 		return nil, &httpError{http.StatusNotFound, "there is no such route; GET /openapi.yaml lists them"}
@@ -107,32 +111,18 @@ func (s *Server) answer(header http.Header, r *http.Request) (any, error) {
 		header.Set("Allow", route.method)
 		return nil, &httpError{http.StatusMethodNotAllowed, "use " + route.method}
 	}
+	if err := c.checkKeys(route.keys); err != nil {
+		return nil, err
+	}
 	s.start.Do(func() { s.inFlight = make(chan struct{}, s.Config.MaxInFlight) })
 	select {
 	case s.inFlight <- struct{}{}:
 		defer func() { <-s.inFlight }()
-		return route.answer(r)
+		return route.answer(c)
 	case <-time.After(time.Second):
 		header.Set("Retry-After", "1")
 		return nil, &httpError{http.StatusServiceUnavailable, "too many requests are in flight (CAPWATCH_API_MAX_IN_FLIGHT); try again"}
 	}
-}
-
-func (s *Server) admit(header http.Header, r *http.Request) error {
-	if s.Config.Token == "" {
-		// A web page can point its own name at loopback, but cannot change the name that it sends.
-		if !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
-			return &httpError{http.StatusForbidden, "without CAPWATCH_API_TOKEN the API answers only to localhost or a loopback address"}
-		}
-		return nil
-	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	offered, wanted := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(s.Config.Token))
-	if subtle.ConstantTimeCompare(offered[:], wanted[:]) != 1 || !strings.EqualFold(scheme, "Bearer") {
-		header.Set("WWW-Authenticate", "Bearer")
-		return &httpError{http.StatusUnauthorized, "send CAPWATCH_API_TOKEN in the header Authorization: Bearer"}
-	}
-	return nil
 }
 
 // Serve answers until ctx ends, and then lets the requests under way finish.

@@ -4,12 +4,14 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"sync"
 
-	"capwatch/internal/adapter/files"
+	"capwatch/internal/adapter/labelfiles"
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/peopledb"
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/app/process"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/feature/audience"
 	"capwatch/pipeline"
 	"capwatch/pipeline/suppress"
@@ -19,12 +21,20 @@ import (
 type ServiceConfig struct {
 	Policy suppress.Policy
 	API    Config
-	Files  files.Config
+	Lists  labelfiles.Config
 }
 
 // Run serves the read API until ctx ends. If optional, the default port being
 // taken only turns it off, so that the services beside it can run.
 func Run(ctx context.Context, config ServiceConfig, db *store.Store, optional bool, ready *process.Readiness, log *slog.Logger) error {
+	accounts, err := labelfiles.OpenAccounts(config.Lists, log)
+	if err != nil {
+		return err
+	}
+	tokens, err := labelfiles.OpenTokens(config.API.BusinessTokensFile, accounts, config.Lists, log)
+	if err != nil {
+		return err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.API.Addr)
 	switch {
 	case err != nil && optional && config.API.Addr == DefaultAddr:
@@ -35,7 +45,15 @@ func Run(ctx context.Context, config ServiceConfig, db *store.Store, optional bo
 	case err != nil:
 		return &pipeline.SettingError{Name: "CAPWATCH_API_ADDR", Problem: err.Error(), Fix: "give a free host:port, such as " + DefaultAddr}
 	}
-	server := &Server{Config: config.API, DB: reportdb.New(db), Advisor: audience.New(peopledb.New(db), config.Policy), DefaultCountry: config.Files.DefaultCountry, Log: log}
+	server := &Server{Config: config.API, DB: reportdb.New(db), Advisor: audience.New(peopledb.New(db), config.Policy),
+		Accounts: accounts, Tokens: tokens, DefaultCountry: config.Lists.Files.DefaultCountry, Log: log}
+	server.DB.In(business.Scope{Directory: accounts.Current()}).WarnOfMissingFile(ctx, log)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	watching.Go(func() { accounts.Watch(ctx) })
+	watching.Go(func() { tokens.Watch(ctx) })
 	log.Info("serving the read API", "url", "http://"+listener.Addr().String())
 	ready.Set("api", nil)
 	return server.Serve(ctx, listener)

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"capwatch/internal/base/settings"
+	"capwatch/internal/domain/business"
 	"capwatch/pipeline"
 )
 
@@ -114,7 +115,8 @@ func Run(name string, run func(context.Context, *slog.Logger) error) int {
 		err = errors.New("interrupted")
 	}
 	fmt.Fprintf(os.Stderr, "%s: %s\n", name, strings.Join(strings.Fields(err.Error()), " "))
-	if wrong, ok := errors.AsType[*pipeline.SettingError](err); ok && strings.HasPrefix(wrong.Name, "--") {
+	_, wrongScope := errors.AsType[*business.WrongScope](err)
+	if wrong, ok := errors.AsType[*pipeline.SettingError](err); wrongScope || ok && strings.HasPrefix(wrong.Name, "--") {
 		return ExitWrongCall
 	}
 	return exitFailed

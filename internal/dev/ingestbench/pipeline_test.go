@@ -27,22 +27,10 @@ var (
 // the peer, and goes on to a few late reads, a restart and a burst. CPU and memory are those of
 // ClickHouse, the broker, ingest and the aggregator together. Run it with -benchtime 1x.
 func BenchmarkPipeline(b *testing.B) {
-	config, err := settings.Load[embedded.Config]()
-	if err != nil {
-		b.Fatal(err)
-	}
-	server, err := embedded.StartClickHouse(b.Context(), embedded.Options{Config: config, Dir: *keptFolder, UsersXML: []byte(peerProfile)})
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer server.Close()
-	for size := range strings.SplitSeq(*historySizes, ",") {
-		messages, err := strconv.Atoi(size)
-		if err != nil {
-			b.Fatal(err)
-		}
-		b.Run(size, func(b *testing.B) {
-			s := newSite(b, server, "ours", messages)
+	server := startServer(b)
+	for _, messages := range sizes(b) {
+		b.Run(strconv.Itoa(messages), func(b *testing.B) {
+			s := newSite(b, server, "ours", messages, 1)
 			s.restart()
 			b.Run("import", func(b *testing.B) { s.measure(b, s.settle) })
 
@@ -66,7 +54,7 @@ func BenchmarkPipeline(b *testing.B) {
 
 			// It comes last, since the server keeps much of the memory that it takes.
 			b.Run("peer", func(b *testing.B) {
-				peer := newSite(b, server, "peer", messages)
+				peer := newSite(b, server, "peer", messages, 1)
 				b.ReportMetric(peer.measure(b, func() { peer.refresh(hour) }).Seconds()/ours.Seconds(), "over-ours")
 				if got, want := peer.number("SELECT sum(messages) FROM peer_rates"), peer.distinct("1, 2, 4, 8, 16"); got != want {
 					b.Fatalf("the peer counted %d of %d messages", got, want)
@@ -75,6 +63,20 @@ func BenchmarkPipeline(b *testing.B) {
 			})
 		})
 	}
+}
+
+func startServer(b *testing.B) *embedded.ClickHouse {
+	config := testenv.Must(settings.Load[embedded.Config]())(b)
+	server := testenv.Must(embedded.StartClickHouse(b.Context(), embedded.Options{Config: config, Dir: *keptFolder, UsersXML: []byte(peerProfile)}))(b)
+	b.Cleanup(func() { _ = server.Close() })
+	return server
+}
+
+func sizes(b *testing.B) (messages []int) {
+	for size := range strings.SplitSeq(*historySizes, ",") {
+		messages = append(messages, testenv.Must(strconv.Atoi(size))(b))
+	}
+	return messages
 }
 
 // nextHour puts the statuses of the hour after the history on a topic. Some are late reads.

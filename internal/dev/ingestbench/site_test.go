@@ -14,6 +14,7 @@ import (
 	"capwatch/internal/adapter/store/aggregatedb"
 	"capwatch/internal/base/settings"
 	"capwatch/internal/dev/testenv"
+	"capwatch/internal/domain/business"
 	"capwatch/pipeline/aggregate"
 )
 
@@ -23,7 +24,8 @@ type site struct {
 	dsn        string
 	db         *store.Store
 	sql        driver.Conn
-	source     string // the table that holds all the traffic
+	source     string              // the table that holds all the traffic
+	accounts   *business.Directory // nil for one account
 	aggregator *aggregate.Aggregator
 	now        time.Time
 	rested     time.Duration // skipped by the sweeps' clock
@@ -31,7 +33,7 @@ type site struct {
 }
 
 // newSite returns a new database that holds the history's facts and no windows.
-func newSite(b *testing.B, server *embedded.ClickHouse, name string, messages int) *site {
+func newSite(b *testing.B, server *embedded.ClickHouse, name string, messages, accounts int) *site {
 	s := &site{b: b, dsn: server.DSN(name), now: historyEnd}
 	s.connect(server.DSN(""))
 	s.exec("CREATE DATABASE IF NOT EXISTS kept")
@@ -46,9 +48,18 @@ func newSite(b *testing.B, server *embedded.ClickHouse, name string, messages in
 	// Kept facts serve only a table of the same definition.
 	definition := s.number("SELECT cityHash64(groupArray((name, type, compression_codec))) FROM system.columns WHERE database = currentDatabase() AND table = 'facts'")
 	s.source = fmt.Sprintf("kept.traffic_%d_%d_%.0f_%x", messages, *burstRate, burstLength.Minutes(), definition)
+	if accounts > 1 {
+		s.source += fmt.Sprint("_", accounts)
+		var listings []business.Listing
+		for i := range accounts {
+			listings = append(listings, business.Listing{Account: fmt.Sprint(770000000000101 + i), Business: fmt.Sprint("client_", i/2)})
+		}
+		s.accounts = business.NewDirectory(listings...)
+		s.must(aggregatedb.New(s.db).SaveBusinesses(b.Context(), s.accounts))
+	}
 	if s.number("SELECT count() FROM system.tables WHERE concat(database, '.', name) = '"+s.source+"'") == 0 {
 		s.exec("CREATE OR REPLACE TABLE kept.unfinished AS facts")
-		for _, statement := range trafficInserts("kept.unfinished", messages) {
+		for _, statement := range trafficInserts("kept.unfinished", messages, accounts) {
 			s.exec(statement)
 		}
 		s.exec("RENAME TABLE kept.unfinished TO " + s.source)

@@ -81,3 +81,11 @@ func (d *Directory) accountsOf(business string) (accounts []string) {
 	}
 	return accounts
 }
+
+// Qualify puts a business, unless it is empty, before one of its own names.
+func Qualify(business, name string) string {
+	if business == "" {
+		return name
+	}
+	return business + ": " + name
+}

@@ -20,6 +20,11 @@ type WrongScope struct{ Problem, Fix string }
 
 func (e *WrongScope) Error() string { return e.Problem + "; " + e.Fix }
 
+// NotFound is the error for a name that is no listed business, and no account that has something, such as "any stored message".
+func NotFound(something string) error {
+	return &WrongScope{"the accounts file has no such business, and no account with that id has " + something, "check the name, or list it in CAPWATCH_ACCOUNTS_FILE"}
+}
+
 // Scope checks a business and an account that a user gave. Either may be empty.
 func (d *Directory) Scope(business, account string) (Scope, error) {
 	scope := Scope{d, business, account}
@@ -48,7 +53,7 @@ func (s Scope) IsFleet() bool { return s.Directory != nil && s.Business == "" }
 // RequireOne refuses a fleet, since what is known of a person holds within one business.
 func (s Scope) RequireOne() error {
 	if s.IsFleet() {
-		return &WrongScope{"with an accounts file, what is known of people holds within one business", "name a business or an account"}
+		return &WrongScope{"with an accounts file, what is known of people holds within one business", "name a business or an account: --business or --account, or on the API business or account"}
 	}
 	return nil
 }

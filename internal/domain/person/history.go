@@ -6,22 +6,25 @@ import (
 	"slices"
 	"time"
 
-	"capwatch/internal/format/marketing"
-	"capwatch/pipeline"
-	"capwatch/pipeline/suppress"
+	"capwatch/internal/domain/business"
 )
 
 // CodeOptedOut is the error with which Meta refuses marketing to someone who stopped it.
 const CodeOptedOut = 131050
 
-// History is one person's past.
+// History is one person's past in one business.
 type History struct {
 	Messages    []Message // oldest first
 	Replies     []time.Time
 	Preferences []Preference
 	// LastNews is when the newest failure, reply or preference was stored.
 	LastNews time.Time
+
+	scope business.Scope
 }
+
+// IsEmpty reports whether nothing is known of the person.
+func (h *History) IsEmpty() bool { return len(h.Messages)+len(h.Replies)+len(h.Preferences) == 0 }
 
 // Message is a message as the view messages has it, with missing labels empty.
 type Message struct {
@@ -44,7 +47,7 @@ type AsOf struct {
 // History folds what was known of the person into h, reusing its memory.
 // Whose a fact is does not depend on when that became known.
 func (p *Person) History(known AsOf, h *History) {
-	*h = History{Messages: h.Messages[:0], Replies: h.Replies[:0], Preferences: h.Preferences[:0]}
+	*h = History{Messages: h.Messages[:0], Replies: h.Replies[:0], Preferences: h.Preferences[:0], scope: p.Chunk.rules.Scope}
 	limit := func(t time.Time) uint32 {
 		if t.IsZero() {
 			return math.MaxUint32
@@ -53,24 +56,26 @@ func (p *Person) History(known AsOf, h *History) {
 	}
 	c, datedBy, storedBefore := p.Chunk, limit(known.DatedBy), limit(known.StoredBefore)
 	var message messageFold
+	var failureStored uint32
 	take := func(fact Fact, unnamed bool) {
 		if fact.Time > datedBy || fact.Stored >= storedBefore {
 			return
 		}
-		if (fact.Kind >= KindReply || fact.Code != 0) && int64(fact.Stored) > h.LastNews.Unix() {
-			h.LastNews = unixTime(fact.Stored)
-		}
 		labels := &c.labels[fact.Labels]
 		switch fact.Kind {
-		case KindReply:
+		case KindReply: // only the scope's are loaded
 			h.Replies = append(h.Replies, unixTime(fact.Time))
+			h.noteNews(fact.Stored)
 		case KindStop, KindResume:
-			h.Preferences = append(h.Preferences, Preference{Time: unixTime(fact.Time), Stop: fact.Kind == KindStop, Account: labels.Account, Source: labels.Template})
+			h.addPreference(fact, labels.Account, labels.Template, labels.Language != "")
 		default:
 			message.add(fact, labels, c.rules.Watched)
+			if fact.Code != 0 {
+				failureStored = max(failureStored, fact.Stored)
+			}
 			// With no recipient on it, this failure is not in person_preferences until SaveOptOutsAndExpireLinks has run.
 			if unnamed && fact.Code == CodeOptedOut && fact.fails() {
-				h.Preferences = append(h.Preferences, Preference{Time: unixTime(fact.Time), Stop: true, Account: labels.Account, Source: SourceRefusal})
+				h.addPreference(fact, labels.Account, SourceRefusal, false)
 			}
 		}
 	}
@@ -85,114 +90,28 @@ func (p *Person) History(known AsOf, h *History) {
 				take(unnamed, true)
 			}
 		}
-		if message.kinds != 0 {
+		// Only the fold knows a message's account, since a send record may name none.
+		if message.kinds != 0 && h.scope.Has(message.account.value) {
 			h.Messages = append(h.Messages, message.result(fact.Key, c.rules))
+			h.noteNews(failureStored)
 		}
-		message = messageFold{}
+		message, failureStored = messageFold{}, 0
 	}
 	slices.SortFunc(h.Messages, func(a, b Message) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Key, b.Key)) })
 	h.addDeliveries()
 }
 
-// Where a stop or a resume came from. The words are stored, and so are fixed.
-const (
-	SourceMeta     = "meta"     // Meta's preference
-	SourceReply    = "reply"    // a stop word or a start word
-	SourceProvider = "provider" // a provider's event or code
-	SourceManual   = "manual"   // opt-out and opt-in
-	SourceRefusal  = "131050"   // only a stop
-	SourceErased   = "erased"   // only a stop, kept when its person was erased
-	SourceDelivery = "delivery" // only a resume: marketing that Meta delivered
-)
-
-// Preference is a stop or a resume.
-type Preference struct {
-	Time            time.Time
-	Stop            bool
-	Account, Source string
-
-	Unsaved bool // it rests on a message's facts, which will expire
-}
-
-func (p Preference) event() suppress.Event {
-	event := suppress.Event{Kind: suppress.Resumed, Time: p.Time, Account: p.Account}
-	if p.Stop {
-		event.Kind = suppress.Stopped
-	}
-	return event
-}
-
-// mayLift says which stops a resume can undo, by their sources.
-func mayLift(resume, stop string) bool {
-	switch resume {
-	case SourceReply, SourceProvider:
-		// Meta goes on enforcing its own stops, and an erased one may have been Meta's.
-		return stop == SourceReply || stop == SourceProvider || stop == SourceManual
-	case SourceDelivery:
-		// Meta knows nothing of the other stops, so delivering says nothing about them.
-		return stop == SourceRefusal
-	}
-	return true
-}
-
-// lifts leaves times and accounts to the policy.
-func (p Preference) lifts(stop Preference) bool {
-	if p.Stop || !mayLift(p.Source, stop.Source) {
-		return false
-	}
-	return len(suppress.StandingStops([]suppress.Event{stop.event(), p.event()})) == 0
-}
-
-func (h *History) stands(p Preference) bool {
-	return p.Stop && !slices.ContainsFunc(h.Preferences, func(resume Preference) bool { return resume.lifts(p) })
-}
-
-// StopEvents appends the stops that nothing has lifted to events.
-func (h *History) StopEvents(events []suppress.Event) []suppress.Event {
-	for _, p := range h.Preferences {
-		if h.stands(p) {
-			events = append(events, p.event())
-		}
-	}
-	return events
-}
-
-// addDeliveries adds a resume for each message that is the first to lift a stop.
-func (h *History) addDeliveries() {
-	for _, stop := range h.Preferences {
-		if !mayLift(SourceDelivery, stop.Source) || !h.stands(stop) {
-			continue
-		}
-		for _, m := range h.Messages {
-			resume := Preference{Time: m.Time, Account: m.account, Source: SourceDelivery, Unsaved: true}
-			if m.provesConsent && resume.lifts(stop) {
-				h.Preferences = append(h.Preferences, resume)
-				break
-			}
-		}
+func (h *History) noteNews(stored uint32) {
+	if stored != 0 && int64(stored) > h.LastNews.Unix() {
+		h.LastNews = unixTime(stored)
 	}
 }
 
-// provesConsent reports whether Meta let this delivered message through as marketing, at a known time.
-// It is stricter than marketing.Is, since a wrong yes would lift an opt-out.
-func (m *messageFold) provesConsent(category string, disputed bool) bool {
-	switch {
-	case m.kinds == pipeline.KindRead: // a lone read may be of a message sent weeks before
-		return false
-	case m.billed != "": // what Meta did outranks any label
-		return m.billed == marketing.Category
+// addPreference takes a stop or a resume, unless it was said to another business.
+func (h *History) addPreference(fact Fact, account, source string, forAll bool) {
+	p := Preference{Time: unixTime(fact.Time), Stop: fact.Kind != KindResume, Account: account, Source: source, ForAll: forAll || account == ""}
+	if p.ForAll || h.scope.Has(account) {
+		h.Preferences = append(h.Preferences, p)
+		h.noteNews(fact.Stored)
 	}
-	return category == marketing.Category || category == "" && !disputed
-}
-
-// TimeToOverrule dates a stop or resume after every opposite one. Times are whole
-// seconds, and Meta's clock may be ahead of ours.
-func (h *History) TimeToOverrule(stop bool, now time.Time) time.Time {
-	at := now.Truncate(time.Second)
-	for _, p := range h.Preferences {
-		if p.Stop != stop && !p.Time.Before(at) {
-			at = p.Time.Add(time.Second)
-		}
-	}
-	return at
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/templatecat"
 	"capwatch/pipeline"
 )
@@ -38,7 +39,8 @@ type Fact struct {
 	Kind         pipeline.Kind
 }
 
-// Labels are one fact's labels. A preference has its source as the template.
+// Labels are one fact's labels. A preference has its source as the template, and
+// a language if it holds for all businesses although it names an account.
 type Labels struct {
 	Account, Template, Language, Category, Billed string
 	ListedCategory, ListedLanguage                string
@@ -48,6 +50,7 @@ type Labels struct {
 type Rules struct {
 	Watched    []uint32 // the error codes that are caps
 	Categories templatecat.Index
+	Scope      business.Scope // a whole business, or all
 }
 
 // Chunk is what the persons of one query share.
@@ -76,6 +79,14 @@ func (c *Chunk) Intern(joined string) int32 {
 		c.labelsAt[joined], c.labels = at, append(c.labels, Labels{f[0], f[1], f[2], f[3], f[4], f[5], f[6]})
 	}
 	return at
+}
+
+// InternPreference is Intern for a stop or a resume.
+func (c *Chunk) InternPreference(account, source string, forAll bool) int32 {
+	if forAll {
+		source += "\x00all"
+	}
+	return c.Intern(account + "\x00" + source)
 }
 
 // SetUnnamed indexes the facts that name no recipient, so that their messages find them.

@@ -49,6 +49,19 @@ func (x Index) At(key Key, at uint32) Record {
 	return record
 }
 
+// Agreed returns a template's category in those of some accounts that have it, or "" if they differ.
+func (x Index) Agreed(accounts []string, template string, at uint32) (category string) {
+	for _, account := range accounts {
+		switch record := x.At(Key{Account: account, Template: template}, at); {
+		case record.Disputed || record.Category != "" && category != "" && record.Category != category:
+			return ""
+		case record.Category != "":
+			category = record.Category
+		}
+	}
+	return category
+}
+
 func (x Index) latest(key Key, at uint32) Record {
 	for _, record := range x.records[key] {
 		if record.Since <= at {

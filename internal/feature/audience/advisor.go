@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"capwatch/internal/adapter/store/peopledb"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/person"
 	"capwatch/internal/format/marketing"
 	"capwatch/pipeline/suppress"
@@ -29,7 +30,12 @@ const (
 type Advisor struct {
 	db     peopledb.DB
 	policy suppress.Policy
+	scope  business.Scope
+	*readers
+}
 
+// readers is what the advisors of all businesses share.
+type readers struct {
 	reader  atomic.Pointer[reader]
 	renewal singleflight.Group
 }
@@ -41,12 +47,33 @@ type reader struct {
 
 // New returns an Advisor.
 func New(db peopledb.DB, policy suppress.Policy) *Advisor {
-	return &Advisor{db: db, policy: policy}
+	return &Advisor{db: db, policy: policy, readers: new(readers)}
 }
 
-// people returns a reader that is younger than readerLife. From half that age the
-// next one is made in the background, so that steady checks never wait for it.
+// In returns an Advisor on the people of the scope's business.
+func (a *Advisor) In(scope business.Scope) *Advisor {
+	return &Advisor{a.db, a.policy, scope, a.readers}
+}
+
+// Zone is that of the times in texts.
+func (a *Advisor) Zone() *time.Location { return a.scope.Zone(time.UTC) }
+
+// people returns a reader of the business's persons.
 func (a *Advisor) people(ctx context.Context) (*peopledb.People, error) {
+	if err := a.scope.RequireOne(); err != nil {
+		return nil, err
+	}
+	people, err := a.everybody(ctx)
+	if err != nil {
+		return nil, err
+	}
+	people = people.In(a.scope)
+	return people, people.CheckBusiness(ctx)
+}
+
+// everybody returns a reader that is younger than readerLife. From half that age the
+// next one is made in the background, so that steady checks never wait for it.
+func (a *Advisor) everybody(ctx context.Context) (*peopledb.People, error) {
 	current := cmp.Or(a.reader.Load(), new(reader))
 	age := time.Since(current.readAt)
 	if age < readerLife/2 {

@@ -37,6 +37,7 @@ type Result struct {
 // Summary counts the results. Send, Wait, Never and Invalid add up to Total.
 type Summary struct {
 	Caveats        caveat.List           `json:"caveats"`
+	Business       string                `json:"business,omitempty"`
 	At             time.Time             `json:"at"`
 	Category       string                `json:"category"`
 	Total          int                   `json:"total"`
@@ -51,6 +52,8 @@ type Summary struct {
 	// capped. It is nil when there is nobody to send to, or no history. With the caveat
 	// failures_without_code it is a floor, and nil rather than zero.
 	ExpectedRate *float64 `json:"expected_rate"`
+
+	zone *time.Location
 }
 
 // Preflight is the answer for an audience, in the order asked.
@@ -67,7 +70,7 @@ func (a *Advisor) Check(ctx context.Context, recipients []Recipient, plan Plan) 
 		return nil, err
 	}
 	at, known := resolveTime(plan.At)
-	category := cmp.Or(plan.Category, people.Category(plan.Template, at), marketing.Category)
+	category := cmp.Or(plan.Category, people.Category(a.scope, plan.Template, at), marketing.Category)
 	results, contacts := make([]Result, len(recipients)), make([]pipeline.Contact, len(recipients))
 	for i, r := range recipients {
 		results[i], contacts[i] = Result{Recipient: r.Typed, Verdict: Verdict{Verdict: Invalid, Reason: r.Problem, Rule: ruleInvalid}}, r.Contact
@@ -75,10 +78,11 @@ func (a *Advisor) Check(ctx context.Context, recipients []Recipient, plan Plan) 
 
 	var history person.History
 	var events []suppress.Event
+	var anyHistory bool
 	outlook, failures, unsure := forecast{}, caveat.Failures{}, 0
 	err = people.Each(ctx, contacts, func(who *person.Person) {
 		who.History(known, &history)
-		events = eventsOf(events[:0], &history)
+		events, anyHistory = eventsOf(events[:0], &history), anyHistory || len(history.Messages) > 0
 		engagement, failedAt := engagementOf(&history), templateFailure(&history, plan.Template, at)
 		for n, i := range who.Contacts {
 			country := phone.Country(contacts[i].Phone, contacts[i].UserID)
@@ -99,12 +103,18 @@ func (a *Advisor) Check(ctx context.Context, recipients []Recipient, plan Plan) 
 	}
 	answer := &Preflight{results, summarise(results)}
 	answer.Summary.At, answer.Summary.Category = at, category
+	answer.Summary.Business, answer.Summary.zone = a.scope.Business, a.Zone()
 	answer.Summary.Caveats = caveat.Of(unsureSends(unsure))
-	if !people.AnyHistory() {
-		answer.Summary.Caveats = caveat.Of(noHistory(len(recipients)), unsureSends(unsure))
+	if !anyHistory {
+		if anyHistory, err = people.AnyHistory(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if !anyHistory {
+		answer.Summary.Caveats = caveat.Of(noHistory(len(recipients), a.scope), unsureSends(unsure))
 	}
 	if len(recipients) > 1 {
-		usual, everyones, err := a.db.MarketingByCountry(ctx, earlier(at, time.Now()))
+		usual, everyones, err := a.db.In(a.scope).MarketingByCountry(ctx, earlier(at, time.Now()))
 		if err != nil {
 			return nil, err
 		}

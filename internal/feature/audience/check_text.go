@@ -20,10 +20,10 @@ func (p *Preflight) WriteText(w io.Writer) error {
 	for _, r := range p.Recipients[:min(len(p.Recipients), shownRows)] {
 		fmt.Fprintf(&page, "%s  %-7s  %s", textfmt.Fit(r.Recipient, 22), r.Verdict.Verdict, textfmt.Plain(r.Reason))
 		if r.Until != nil {
-			page.WriteString(", until " + clock(*r.Until))
+			page.WriteString(", until " + clock(*r.Until, p.Summary.zone))
 		}
 		if r.TemplateFailedAt != nil {
-			page.WriteString("; this template failed at " + clock(*r.TemplateFailedAt))
+			page.WriteString("; this template failed at " + clock(*r.TemplateFailedAt, p.Summary.zone))
 		}
 		if r.Duplicate {
 			page.WriteString("; the same person as an earlier row")
@@ -60,7 +60,10 @@ func (s Summary) counts() string {
 		}
 		return strings.Join(found, ", ")
 	}
-	fmt.Fprintf(&page, "%s, for %s at %s\n", textfmt.Plural(s.Total, "row"), textfmt.Plain(s.Category), clock(s.At))
+	if s.Business != "" {
+		page.WriteString(textfmt.Plain(s.Business) + ": ")
+	}
+	fmt.Fprintf(&page, "%s, for %s at %s\n", textfmt.Plural(s.Total, "row"), textfmt.Plain(s.Category), clock(s.At, s.zone))
 	var doubt string // the caveats may have scrolled away
 	if s.Caveats.Has(caveat.NoHistory, caveat.UnsureSend) {
 		doubt = "not certain; see the note at the top"

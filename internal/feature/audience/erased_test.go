@@ -18,7 +18,7 @@ func (w *world) prefer(who pipeline.Contact, value, account string, hoursAgo flo
 
 func (w *world) erase(who ...pipeline.Contact) {
 	w.Helper()
-	_, err := peopledb.New(w.db).Erase(w.Context(), who, w.policy.EraseKeys, false)
+	_, err := peopledb.New(w.db).In(w.scope).Erase(w.Context(), who, w.policy.EraseKeys, false)
 	w.must(err)
 }
 

@@ -35,6 +35,8 @@ type Explanation struct {
 	Others   []Message       `json:"other_marketing"` // newest first
 	Utility  Utility         `json:"utility"`
 	Ticket   string          `json:"ticket"`
+
+	zone *time.Location
 }
 
 // Message is one message with its labels.
@@ -93,7 +95,7 @@ func (a *Advisor) Explain(ctx context.Context, subject, country string) (*Explan
 	}
 
 	now, _ := resolveTime(time.Time{})
-	e := &Explanation{At: now, UserID: recipient.Contact.UserID, Others: []Message{}}
+	e := &Explanation{At: now, UserID: recipient.Contact.UserID, Others: []Message{}, zone: a.Zone()}
 	if recipient.Contact.Phone != "" {
 		e.Phone = "+" + recipient.Contact.Phone
 	}
@@ -110,7 +112,7 @@ func (a *Advisor) Explain(ctx context.Context, subject, country string) (*Explan
 		e.Message = new(messageOf(focus))
 		e.Ticket = ticketOf(e.Message)
 	}
-	e.Why, e.TryAgain = why(focus, &history, country), tryAgain(e.Next, focus)
+	e.Why, e.TryAgain = why(focus, &history, country), tryAgain(e.Next, focus, e.zone)
 	e.Timeline, e.Utility = timelineOf(focus, &history, now), utilityOf(&history, now)
 	return e, nil
 }

@@ -21,7 +21,7 @@ func (e *Explanation) WriteText(w io.Writer) error {
 	section := func(title, text string) { page.WriteString("\n" + title + "\n" + textfmt.Wrap(text, "  ", 100)) }
 	page.WriteString(textfmt.Plain(cmp.Or(e.Phone, e.UserID, "An unknown recipient")))
 	if m := e.Message; m != nil {
-		fmt.Fprintf(&page, ": %s, %s at %s", textfmt.Plain(m.Template), m.Outcome, clock(m.Time))
+		fmt.Fprintf(&page, ": %s, %s at %s", textfmt.Plain(m.Template), m.Outcome, clock(m.Time, e.zone))
 	}
 	page.WriteString("\n")
 	section("What happened", e.Why)
@@ -29,13 +29,13 @@ func (e *Explanation) WriteText(w io.Writer) error {
 	if len(e.Timeline) > 0 {
 		page.WriteString("\nTimeline\n")
 		for _, step := range e.Timeline {
-			fmt.Fprintf(&page, "  %s  %s\n", clock(step.Time), textfmt.Plain(step.What))
+			fmt.Fprintf(&page, "  %s  %s\n", clock(step.Time, e.zone), textfmt.Plain(step.What))
 		}
 	}
 	if e.Next != nil {
 		page.WriteString("\nYour other marketing to them in the last 30 days\n")
 		for _, m := range e.Others {
-			fmt.Fprintf(&page, "  %s  %-9s  %s  %s\n", clock(m.Time), m.Outcome, textfmt.Fit(m.Template, 28), textfmt.Plain(m.Campaign))
+			fmt.Fprintf(&page, "  %s  %-9s  %s  %s\n", clock(m.Time, e.zone), m.Outcome, textfmt.Fit(m.Template, 28), textfmt.Plain(m.Campaign))
 		}
 		switch len(e.Others) {
 		case 0:
@@ -95,7 +95,7 @@ func why(m *person.MessageDetail, h *person.History, country string) string {
 	return text
 }
 
-func tryAgain(next *Verdict, m *person.MessageDetail) string {
+func tryAgain(next *Verdict, m *person.MessageDetail, zone *time.Location) string {
 	switch {
 	case next == nil:
 		return "The message names no single recipient, so there is no verdict."
@@ -104,7 +104,7 @@ func tryAgain(next *Verdict, m *person.MessageDetail) string {
 	case next.Rule == suppress.USNumber:
 		return "Send no marketing while Meta's pause on US numbers holds. Use another channel, such as email."
 	case next.Until != nil:
-		return "Send no marketing before " + clock(*next.Until) + ": " + next.Reason + ". A reply from them lifts the wait."
+		return "Send no marketing before " + clock(*next.Until, zone) + ": " + next.Reason + ". A reply from them lifts the wait."
 	case m != nil && failedUnread(&m.Message):
 		return "Nothing known stands in the way, but if that failure was Meta's limit, a retry within 24 hours can prolong it."
 	case m != nil && m.Failed && !m.Capped:
@@ -200,7 +200,7 @@ func ticketOf(m *Message) string {
 	}
 	var ticket strings.Builder
 	for _, field := range [][2]string{
-		{"Message id", m.ID}, {"Time", clock(m.Time)}, {"Outcome", outcome},
+		{"Message id", m.ID}, {"Time", clock(m.Time, time.UTC)}, {"Outcome", outcome},
 		{"Template", m.Template}, {"Language", m.Language}, {"Category", m.Category},
 		{"Account id", m.Account}, {"Phone number id", m.Number}, {"Campaign", m.Campaign}, {"Segment", m.Segment},
 	} {

@@ -13,6 +13,7 @@ import (
 	"capwatch/internal/adapter/store/peopledb"
 	"capwatch/internal/base/settings"
 	"capwatch/internal/dev/testenv"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/feature/audience"
 	"capwatch/pipeline"
 	"capwatch/pipeline/enrich"
@@ -30,11 +31,14 @@ type world struct {
 	sql    driver.Conn
 	policy suppress.Policy
 	now    time.Time
+	scope  business.Scope
 }
 
 func newWorld(t testing.TB) *world { return worldAt(t, testenv.ClickHouse(t)) }
 
-func worldAt(t testing.TB, dsn string) *world {
+func worldAt(t testing.TB, dsn string) *world { return worldIn(t, dsn, "") }
+
+func worldIn(t testing.TB, dsn, cluster string) *world {
 	t.Helper()
 	w := &world{TB: t, policy: settings.Defaults[suppress.Policy](), now: time.Now().UTC().Truncate(time.Second)}
 	options, err := clickhouse.ParseDSN(dsn)
@@ -42,7 +46,7 @@ func worldAt(t testing.TB, dsn string) *world {
 	options.ReadTimeout = time.Hour
 	w.sql, err = clickhouse.Open(options)
 	w.must(err)
-	w.db, err = store.Open(t.Context(), store.Config{DSN: dsn}, slog.New(slog.DiscardHandler))
+	w.db, err = store.Open(t.Context(), store.Config{DSN: dsn, Layout: store.Layout{Cluster: cluster, Unreplicated: cluster != ""}}, slog.New(slog.DiscardHandler))
 	w.must(err)
 	t.Cleanup(func() { w.db.Close(); _ = w.sql.Close() })
 	return w
@@ -65,7 +69,9 @@ func (w *world) store(batch pipeline.Batch) {
 	w.must(ingestdb.New(w.db).Insert(w.Context(), &batch))
 }
 
-func (w *world) advisor() *audience.Advisor { return audience.New(peopledb.New(w.db), w.policy) }
+func (w *world) advisor() *audience.Advisor {
+	return audience.New(peopledb.New(w.db), w.policy).In(w.scope)
+}
 
 func (w *world) check(plan audience.Plan, typed ...string) *audience.Preflight {
 	w.Helper()

@@ -40,6 +40,8 @@ type List struct {
 	// NextSince is the starting time with which the next run misses nothing.
 	NextSince    time.Time     `json:"next_since"`
 	Suppressions []Suppression `json:"suppressions"`
+
+	zone *time.Location
 }
 
 // candidate is a person who may belong on the list.
@@ -72,10 +74,13 @@ func (a *Advisor) Suppressions(ctx context.Context, since time.Time) (*List, err
 	var history person.History
 	err = people.Each(ctx, contacts, func(who *person.Person) {
 		who.History(person.AsOf{}, &history)
+		if history.IsEmpty() && a.scope.Business != "" {
+			return // another business's
+		}
 		s := candidate{numbers: who.Numbers, now: eventsOf(nil, &history), lastNews: history.LastNews}
 		if !since.IsZero() {
 			who.History(person.AsOf{StoredBefore: since}, &history)
-			s.earlier, s.isNew = eventsOf(nil, &history), len(history.Messages)+len(history.Replies)+len(history.Preferences) == 0
+			s.earlier, s.isNew = eventsOf(nil, &history), history.IsEmpty()
 		}
 		candidates, numbers = append(candidates, s), append(numbers, who.Numbers...)
 	})
@@ -88,7 +93,7 @@ func (a *Advisor) Suppressions(ctx context.Context, since time.Time) (*List, err
 		return nil, err
 	}
 
-	list := &List{At: now, NextSince: now.Add(-insertLimit), Suppressions: []Suppression{}}
+	list := &List{At: now, NextSince: now.Add(-insertLimit), Suppressions: []Suppression{}, zone: a.Zone()}
 	for _, s := range candidates {
 		// News counts even if the verdict is as it was, since the last run may have seen it otherwise.
 		news := !s.lastNews.Before(since) || slices.ContainsFunc(s.numbers, func(n uint64) bool { return !aliases[n].Linked.Before(since) })
@@ -169,11 +174,11 @@ func (l *List) WriteText(w io.Writer) error {
 	for _, s := range l.Suppressions {
 		fmt.Fprintf(&page, "%-16s  %-5s  %s", textfmt.Plain(cmp.Or(s.Phone, s.UserID)), s.Verdict.Verdict, s.Reason)
 		if s.Until != nil {
-			page.WriteString(", until " + clock(*s.Until))
+			page.WriteString(", until " + clock(*s.Until, l.zone))
 		}
 		page.WriteString("\n")
 	}
-	fmt.Fprintf(&page, "%s at %s\n", textfmt.Plural(len(l.Suppressions), "recipient"), clock(l.At))
+	fmt.Fprintf(&page, "%s at %s\n", textfmt.Plural(len(l.Suppressions), "recipient"), clock(l.At, l.zone))
 	_, err := io.WriteString(w, page.String())
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"capwatch/internal/base/textfmt"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/caveat"
 	"capwatch/internal/domain/person"
 	"capwatch/pipeline/suppress"
@@ -68,7 +69,9 @@ func cell(t *time.Time) string {
 }
 
 // clock writes a time for a person.
-func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+func clock(t time.Time, zone *time.Location) string {
+	return t.In(zone).Format(time.DateTime) + " " + zone.String()
+}
 
 func failedUnread(m *person.Message) bool {
 	return m.Failed && !m.Capped && caveat.IsUnread(m.Code)
@@ -106,9 +109,12 @@ func verdictFor(d suppress.Decision, h *person.History) Verdict {
 	return verdict
 }
 
-func noHistory(rows int) caveat.Caveat {
-	return caveat.Caveat{Kind: caveat.NoHistory, Count: int64(rows),
-		Text: "The database holds no messages, so send means only that nothing is known. Import your history, or check the name in CAPWATCH_CLICKHOUSE_DSN."}
+func noHistory(rows int, scope business.Scope) caveat.Caveat {
+	text := "The database holds no messages, so send means only that nothing is known. Import your history, or check the name in CAPWATCH_CLICKHOUSE_DSN."
+	if scope.Business != "" {
+		text = "No message of this business is stored, so send means only that nothing is known. Import its history, or check its accounts in CAPWATCH_ACCOUNTS_FILE."
+	}
+	return caveat.Caveat{Kind: caveat.NoHistory, Count: int64(rows), Text: text}
 }
 
 func unsureSends(people int) caveat.Caveat {

@@ -4,19 +4,15 @@ package categoryaudit
 import (
 	"cmp"
 	"context"
-	"errors"
-	"log/slog"
 	"slices"
 	"strings"
 	"time"
 
-	"capwatch/internal/adapter/files"
 	"capwatch/internal/adapter/store/reportdb"
-	"capwatch/internal/format/column"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/format/marketing"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
-	"capwatch/pipeline/enrich"
 )
 
 // Audit is the findings of one period. In its JSON, keys are only ever added and lists are never null.
@@ -27,11 +23,14 @@ type Audit struct {
 	WithText int       `json:"with_text"` // those of them whose text is known
 	Findings []Finding `json:"findings"`  // gravest first
 	Note     string    `json:"note"`
+
+	zone *time.Location // of the times in its text
 }
 
 // Finding is the evidence against one template of one account.
 type Finding struct {
 	Account  string `json:"account"`
+	Business string `json:"business,omitempty"`
 	Template string `json:"template"`
 	Category string `json:"category"` // what it is or was meant to be
 	// The counts are of messages sent under Category, and after a move of all the template's.
@@ -57,7 +56,7 @@ func Read(ctx context.Context, db reportdb.DB, span aggregate.Span, catalogue []
 	if err != nil {
 		return nil, err
 	}
-	return examine(span, uses, history, catalogue), nil
+	return examine(span, db.Scope(), uses, history, catalogue), nil
 }
 
 // findings holds a finding, as yet perhaps empty, for each utility or authentication template.
@@ -71,7 +70,7 @@ func (s findings) of(account, template, category string) *Finding {
 	return s[key]
 }
 
-func examine(span aggregate.Span, uses []reportdb.TemplateUse, history []pipeline.TemplateEvent, catalogue []Entry) *Audit {
+func examine(span aggregate.Span, scope business.Scope, uses []reportdb.TemplateUse, history []pipeline.TemplateEvent, catalogue []Entry) *Audit {
 	found, states := findings{}, statesOf(history)
 	for _, use := range uses {
 		if marketing.IsTransactional(use.Category) {
@@ -81,11 +80,7 @@ func examine(span aggregate.Span, uses []reportdb.TemplateUse, history []pipelin
 	for _, s := range states {
 		s.addFindings(found, span.From.Add(-reviewPeriod))
 	}
-	for _, entry := range catalogue {
-		if marketing.IsTransactional(entry.Category) {
-			found.addEntry(entry, states)
-		}
-	}
+	found.addCatalogue(catalogue, scope, states)
 	for _, use := range uses {
 		if f := found[[2]string{use.Account, use.Template}]; f != nil && (marketing.IsTransactional(use.Category) || f.MovedAt != nil || f.CatalogueOutdated) {
 			f.Attempted += use.Attempted
@@ -94,13 +89,16 @@ func examine(span aggregate.Span, uses []reportdb.TemplateUse, history []pipelin
 		}
 	}
 
-	audit := &Audit{From: span.From.UTC(), To: span.To.UTC(), Checked: len(found), Findings: []Finding{}, Note: hintNote}
+	audit := &Audit{From: span.From.UTC(), To: span.To.UTC(), Checked: len(found), Findings: []Finding{}, Note: hintNote, zone: scope.Zone(time.UTC)}
 	for _, f := range found {
 		text := strings.TrimSpace(strings.Join(f.texts, "\n"))
 		if text != "" {
 			audit.WithText++
 		}
 		f.Hints = hintsIn(text)
+		if f.Account != pipeline.Unknown {
+			f.Business = scope.Directory.Of(f.Account)
+		}
 		if len(f.Evidence(time.UTC))+len(f.Hints) > 0 {
 			audit.Findings = append(audit.Findings, *f)
 		}
@@ -110,55 +108,4 @@ func examine(span aggregate.Span, uses []reportdb.TemplateUse, history []pipelin
 			cmp.Compare(len(b.Evidence(time.UTC)), len(a.Evidence(time.UTC))), cmp.Compare(a.Template, b.Template), cmp.Compare(a.Account, b.Account))
 	})
 	return audit
-}
-
-// addEntry applies a row of the catalogue, which names no account, to that template in every account.
-func (s findings) addEntry(entry Entry, states []*templateState) {
-	for _, meta := range states {
-		if strings.EqualFold(meta.template, entry.Name) && sameOrAny(meta.language, entry.Language) && meta.Category == marketing.Category {
-			s.of(meta.account, meta.template, entry.Category).CatalogueOutdated = true
-		}
-	}
-	known := false
-	for _, f := range s {
-		if strings.EqualFold(f.Template, entry.Name) {
-			f.texts, known = append(f.texts, entry.Text), true
-		}
-	}
-	if !known {
-		s.of("", entry.Name, entry.Category).texts = []string{entry.Text}
-	}
-}
-
-// Entry is one row of the user's catalogue. Language and Text may be empty.
-type Entry struct{ Name, Language, Category, Text string }
-
-// ReadCatalogue reads the template catalogue with its texts. An empty path gives none.
-func ReadCatalogue(path string, config files.Config, log *slog.Logger) (entries []Entry, _ error) {
-	if path == "" {
-		return nil, nil
-	}
-	table, err := files.OpenTable(path, nil, files.Layout{
-		Kind:     "a template catalogue",
-		Needs:    [][]column.Column{{column.Name, column.Template}, {column.Category}},
-		Optional: []column.Column{column.Language, column.Text},
-	}, config)
-	if err != nil {
-		return nil, err
-	}
-	defer table.Close()
-	for row, err := range table.Rows() {
-		if damage, ok := errors.AsType[*files.RecoverableError](err); ok && damage.Refused {
-			log.Warn("a row of the catalogue is not audited", "error", err)
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		name := cmp.Or(table.Text(row, column.Template), table.Text(row, column.Name))
-		if name != "" {
-			entries = append(entries, Entry{Name: name, Language: enrich.Language(table.Text(row, column.Language)),
-				Category: enrich.Category(table.Keyword(row, column.Category)), Text: table.Text(row, column.Text)})
-		}
-	}
-	return entries, nil
 }

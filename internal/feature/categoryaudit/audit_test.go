@@ -13,6 +13,7 @@ import (
 	"capwatch/internal/adapter/files"
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/base/settings"
+	"capwatch/internal/domain/business"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
 )
@@ -29,7 +30,7 @@ func TestWhichTemplatesAreFound(t *testing.T) {
 	}
 	synced := word(1, "synced", pipeline.TemplateListed, "", "utility")
 	synced.Detail = "Shipped! Take 10% off."
-	got := examine(aggregate.Span{From: december(7), To: december(14)}, []reportdb.TemplateUse{
+	got := examine(aggregate.Span{From: december(7), To: december(14)}, business.Scope{}, []reportdb.TemplateUse{
 		use("clean", "utility", 0, 0), use("offer", "marketing", 40, 60), use("capped", "utility", 9, 0), use("billed", "authentication", 0, 5),
 		use("moved", "utility", 0, 0), use("moved", "marketing", 20, 80),
 	}, []pipeline.TemplateEvent{
@@ -104,7 +105,7 @@ func TestACataloguesTextIsRead(t *testing.T) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		got, err := ReadCatalogue(path, settings.Defaults[files.Config](), slog.New(slog.DiscardHandler))
+		got, err := ReadCatalogue(path, settings.Defaults[files.Config](), nil, slog.New(slog.DiscardHandler))
 		if diff := cmp.Diff([]Entry{{Name: "shipped", Category: "utility", Text: "It is on its way.\nShop now"}}, got); diff != "" || err != nil {
 			t.Error(err, diff)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"capwatch/internal/base/textfmt"
+	"capwatch/internal/domain/business"
 	"capwatch/pipeline"
 )
 
@@ -68,15 +69,15 @@ func (a *Audit) Summary() string {
 func (a *Audit) WriteText(w io.Writer) error {
 	const dateTime, width = "2006-01-02 15:04", 80
 	var page strings.Builder
-	fmt.Fprintf(&page, "Template audit from %s to %s UTC\n\n", a.From.Format(dateTime), a.To.Format(dateTime))
+	fmt.Fprintf(&page, "Template audit from %s to %s %s\n\n", a.From.In(a.zone).Format(dateTime), a.To.In(a.zone).Format(dateTime), a.zone)
 	page.WriteString(textfmt.Wrap(a.Summary(), "", width))
 	for _, f := range a.Findings {
 		account := ""
 		if f.Account != pipeline.Unknown {
 			account = ", account " + f.Account
 		}
-		page.WriteString("\n" + textfmt.Plain(f.Template+" ("+f.Category+account+")") + "\n")
-		lines := f.Evidence(time.UTC)
+		page.WriteString("\n" + textfmt.Plain(business.Qualify(f.Business, f.Template)+" ("+f.Category+account+")") + "\n")
+		lines := f.Evidence(a.zone)
 		if len(f.Hints) > 0 {
 			lines = append(lines, "Reads as marketing: "+f.Wording()+".")
 		}

@@ -28,8 +28,8 @@ type Job struct {
 	// UseFileTime lets a file's own time stand in when At is zero. That is often
 	// the time of a copy, so it would make old failures look new to live alerts.
 	UseFileTime bool
-	// Campaign is that of a table's rows which name none.
-	Campaign string
+	// Campaign and Account are those of a table's rows which name none.
+	Campaign, Account string
 	// Formats are ingest's settings, by which a body is told from other text.
 	Formats webhook.Config
 }
@@ -81,7 +81,7 @@ func run(ctx context.Context, job Job, producer producer, sendsTopic string, std
 		return producer.Produce(ctx, sendsTopic, nil, doc.Body, doc.FileTime)
 	})
 	if err == nil {
-		err = im.each(ctx, job.Webhooks.Webhooks(files.StatusOptions{Campaign: job.Campaign, At: job.At, IsBody: im.isBody}), &im.tally.Webhooks, func(doc files.Document) error {
+		err = im.each(ctx, job.Webhooks.Webhooks(files.StatusOptions{Campaign: job.Campaign, Account: job.Account, At: job.At, IsBody: im.isBody}), &im.tally.Webhooks, func(doc files.Document) error {
 			at, err := im.timeOf(doc)
 			if err != nil {
 				return err

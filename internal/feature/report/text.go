@@ -8,8 +8,10 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"capwatch/internal/base/textfmt"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/caveat"
 	"capwatch/internal/format/marketing"
 	"capwatch/pipeline"
@@ -30,7 +32,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	r.writeTotals(&p)
 	if r.Totals.Attempted > 0 {
 		r.writeAlerts(&p)
-		for _, table := range [][2]string{{"campaign", "Worst campaigns"}, {"template", "Worst templates"}, {"segment", "Segments"}, {"country", "Countries"}} {
+		for _, table := range [][2]string{{"business", "Worst businesses"}, {"campaign", "Worst campaigns"}, {"template", "Worst templates"}, {"segment", "Segments"}, {"country", "Countries"}} {
 			r.writeRates(&p, table[0], table[1])
 		}
 		r.writeReasons(&p)
@@ -43,6 +45,8 @@ func (r *Report) WriteText(w io.Writer) error {
 	_, err := io.WriteString(w, p.String())
 	return err
 }
+
+func (r *Report) clock(t time.Time) string { return t.In(cmp.Or(r.zone, time.UTC)).Format(dateTime) }
 
 type page struct{ strings.Builder }
 
@@ -64,9 +68,15 @@ func (r *Report) writeTotals(p *page) {
 		p.line("%s docs/formats.md lists what capwatch reads.", found)
 		return
 	}
-	p.line("WhatsApp messages from %s to %s UTC\n", r.From.Format(dateTime), r.To.Format(dateTime))
-	if r.Campaign != "" {
-		p.line("  Campaign %s\n", textfmt.Plain(r.Campaign))
+	p.line("WhatsApp messages from %s to %s %s\n", r.clock(r.From), r.clock(r.To), r.zone)
+	var filters []string
+	for _, filter := range [][2]string{{"Business", r.Business}, {"Account", r.Account}, {"Campaign", r.Campaign}} {
+		if filter[1] != "" {
+			filters = append(filters, filter[0]+" "+textfmt.Plain(filter[1]))
+		}
+	}
+	if filters != nil {
+		p.line("  %s\n", strings.Join(filters, " · "))
 	}
 	switch {
 	case t.Attempted > 0:
@@ -106,7 +116,8 @@ func (r *Report) writeCounts(p *page) {
 
 func (r *Report) writeRates(p *page, dimension, title string) {
 	rows := slices.Clone(r.By[dimension])
-	if len(rows) == 1 && (rows[0].Name == pipeline.Unknown || dimension == "country" || dimension == "campaign" && r.Campaign != "") {
+	noneNamed := !slices.ContainsFunc(rows, func(row Row) bool { return row.Name != pipeline.Unknown })
+	if noneNamed || len(rows) == 1 && (dimension == "country" || dimension == "business" || dimension == "campaign" && r.Campaign != "") {
 		return
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(surelyAbove(b.Counts), surelyAbove(a.Counts)) })
@@ -118,7 +129,7 @@ func (r *Report) writeRates(p *page, dimension, title string) {
 	worst := rows[:min(len(rows), mostRows)]
 	slices.SortStableFunc(worst, func(a, b Row) int { return cmp.Compare(b.Rate(), a.Rate()) })
 	for _, row := range worst {
-		p.line("  %s %10s %9s %*s %s", textfmt.Fit(row.Name, nameWidth), textfmt.Count(row.Attempted),
+		p.line("  %s %10s %9s %*s %s", textfmt.Fit(business.Qualify(row.Business, row.Name), nameWidth), textfmt.Count(row.Attempted),
 			textfmt.Count(row.Capped), rateWidth, caveat.Rate(row.Capped, row.Attempted, row.Unread), textfmt.Bar(row.Rate(), bar))
 	}
 	if len(rows) > mostRows {
@@ -205,7 +216,11 @@ func (r *Report) writeAlerts(p *page) {
 		if alert.Resolution != "" {
 			state = alert.Resolution
 		}
-		p.line("  %s  %-8s %s: %s %s (%s)", alert.FiredAt.UTC().Format(dateTime), alert.Severity, alert.Rule, alert.Scope, textfmt.Plain(alert.Name), state)
+		name := alert.Name
+		if r.Business == "" {
+			name = business.Qualify(alert.Business, name)
+		}
+		p.line("  %s  %-8s %s: %s %s (%s)", r.clock(alert.FiredAt), alert.Severity, alert.Rule, alert.Scope, textfmt.Plain(name), state)
 		if inFull[alert.ID] {
 			p.WriteString(textfmt.Wrap(alert.Text, "      ", lineWidth))
 		}

@@ -18,6 +18,7 @@ const (
 
 // Card is the figures of a period and of the one before. It holds no personal data.
 type Card struct {
+	Client       string // the business or account, if the card is of one
 	Now, Before  Figures
 	AroundChange bool // Now starts when the user changed something
 	Zone         *time.Location

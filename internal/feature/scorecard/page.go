@@ -45,7 +45,7 @@ func (c *Card) WriteHTML(w io.Writer) error {
 		return err
 	}
 	p := page{
-		Card: c, Style: template.CSS(pageCSS), Period: c.spell(c.Now.Span), ZoneName: c.zoneName(), Fewest: fewestForRate,
+		Card: c, Style: template.CSS(pageCSS), Period: c.spell(c.Now.Span), ZoneName: c.Zone.String(), Fewest: fewestForRate,
 		Caveats:  append(caveat.Of(c.Now.Unread.Caveat()), c.InputCaveats...),
 		Cautions: c.cautions(), Tiles: c.tiles(), Advice: advise(&c.Now),
 		Daily: c.dailyChart(), Hours: c.hourChart(), Weekdays: c.weekdayChart(), Causes: c.causeChart(), Waits: c.waitChart(),
@@ -72,10 +72,6 @@ func (c *Card) spell(span aggregate.Span) string {
 		first = last
 	}
 	return from.Format(first) + " – " + to.Format(last)
-}
-
-func (c *Card) zoneName() string {
-	return cmp.Or(c.Zone.String(), "UTC"+c.Now.From.In(c.Zone).Format("-07:00"))
 }
 
 func (c *Card) headline() (headline, trend string) {

@@ -1,10 +1,12 @@
 package scorecard
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"capwatch/internal/adapter/store/reportdb"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/caveat"
 	"capwatch/internal/domain/person"
 	"capwatch/internal/feature/categoryaudit"
@@ -25,6 +27,9 @@ type Options struct {
 
 // Read builds the card. It folds each message of the two periods, and of the week before them, once.
 func Read(ctx context.Context, db reportdb.DB, options Options) (*Card, error) {
+	if err := db.Scope().RequireOne(); err != nil && options.Conversions != nil {
+		return nil, err // the file does not say whose customers they are
+	}
 	history, err := db.CategoryHistory(ctx, options.Period.To)
 	if err != nil {
 		return nil, err
@@ -32,6 +37,7 @@ func Read(ctx context.Context, db reportdb.DB, options Options) (*Card, error) {
 	b := newBuilder(options, categoryaudit.MovesIn(history), mostHeldBytes)
 	defer b.people.close()
 	card := b.card
+	b.scope, card.Client = db.Scope(), cmp.Or(db.Scope().Account, db.Scope().Business)
 	all := aggregate.Span{From: card.Before.From.Add(-memory), To: card.Now.To}
 	b.people.same, err = db.SamePerson(ctx, all, options.Conversions.byUserID())
 	if err != nil {
@@ -64,6 +70,15 @@ type builder struct {
 	card   *Card
 	moves  categoryaudit.Moves
 	people *sorter
+	scope  business.Scope
+}
+
+// owner returns an account's business if the card is of several, whose people and names must be kept apart.
+func (b *builder) owner(account string) string {
+	if !b.scope.IsFleet() {
+		return ""
+	}
+	return b.scope.Directory.Of(account)
 }
 
 func newBuilder(options Options, moves categoryaudit.Moves, mostHeld int) *builder {
@@ -80,12 +95,13 @@ func (b *builder) addOutcome(o reportdb.Outcome) error {
 	if b.card.FirstMessage.IsZero() || o.Time.Before(b.card.FirstMessage) {
 		b.card.FirstMessage = o.Time
 	}
-	f := b.card.period(o.Time)
+	f, owner := b.card.period(o.Time), b.owner(o.Account)
 	if f != nil && e.flags.has(isMarketing) {
 		name, date, tally := o.Campaign, b.card.date(o.Time), e.tally()
 		if name == pipeline.Unknown {
 			name = o.Journey
 		}
+		name, o.Segment = qualify(owner, name), qualify(owner, o.Segment)
 		f.Marketing = f.Marketing.plus(tally)
 		f.ByCampaign[name] = f.ByCampaign[name].plus(tally)
 		f.BySegment[o.Segment] = f.BySegment[o.Segment].plus(tally)
@@ -101,7 +117,14 @@ func (b *builder) addOutcome(o reportdb.Outcome) error {
 		b.card.addHistory([]event{e})
 		return nil
 	}
-	return b.people.add(e)
+	return b.people.add(owner, e)
+}
+
+func qualify(owner, label string) string {
+	if label == pipeline.Unknown {
+		return label
+	}
+	return business.Qualify(owner, label)
 }
 
 func (b *builder) flagsOf(o reportdb.Outcome) (m flags) {
@@ -126,5 +149,5 @@ func (b *builder) addReaction(r reportdb.Reaction) error {
 	if r.OptOut {
 		e.flags = isOptOut
 	}
-	return b.people.add(e)
+	return b.people.add(b.owner(r.Account), e)
 }

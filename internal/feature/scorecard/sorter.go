@@ -69,8 +69,9 @@ type bucket struct {
 
 func newSorter(mostHeld int) *sorter { return &sorter{seed: maphash.MakeSeed(), mostHeld: mostHeld} }
 
-func (s *sorter) add(e event) error {
-	person := maphash.Comparable(s.seed, cmp.Or(s.same[e.person], e.person))
+// add takes one person for two if their events have different owners.
+func (s *sorter) add(owner string, e event) error {
+	person := maphash.Comparable(s.seed, cmp.Or(s.same[e.person], e.person)) ^ maphash.String(s.seed, owner)
 	held, order := &s.buckets[person%bucketCount].held, binary.LittleEndian
 	*held = order.AppendUint16(order.AppendUint32(order.AppendUint32(order.AppendUint64(*held, person), e.second), e.count), uint16(e.flags))
 	s.held += eventBytes

@@ -163,17 +163,21 @@ func sleep(ctx context.Context, pause time.Duration) error {
 }
 
 const (
-	urlSetting      = "CAPWATCH_GRAPH_URL"
-	tokenSetting    = "CAPWATCH_GRAPH_TOKEN"
-	accountsSetting = "CAPWATCH_GRAPH_ACCOUNTS"
+	urlSetting            = "CAPWATCH_GRAPH_URL"
+	tokenSetting          = "CAPWATCH_GRAPH_TOKEN"
+	businessTokensSetting = "CAPWATCH_GRAPH_BUSINESS_TOKENS_FILE"
+	accountsSetting       = "CAPWATCH_GRAPH_ACCOUNTS"
 )
 
 // Config says how to reach Meta's Graph API.
 type Config struct {
-	URL      string        `env:"GRAPH_URL" envDefault:"https://graph.facebook.com/v23.0" doc:"Meta's Graph API, with its version. Plain http is allowed on loopback only."`
-	Token    string        `env:"GRAPH_TOKEN" secret:"true" doc:"A system user's access token with the whatsapp_business_management permission. Required by templates sync."`
-	Accounts []string      `env:"GRAPH_ACCOUNTS" doc:"The WhatsApp Business Account ids to sync, separated by commas."`
-	Patience time.Duration `env:"GRAPH_PATIENCE" envDefault:"2m" doc:"How long to keep retrying one request while Meta throttles it or is away."`
+	URL                string        `env:"GRAPH_URL" envDefault:"https://graph.facebook.com/v23.0" doc:"Meta's Graph API, with its version. Plain http is allowed on loopback only."`
+	Token              string        `env:"GRAPH_TOKEN" secret:"true" doc:"A system user's access token with the whatsapp_business_management permission. It serves each business that has none of its own."`
+	BusinessTokensFile string        `env:"GRAPH_BUSINESS_TOKENS_FILE" doc:"A token for each business: a table with business and token."`
+	Accounts           []string      `env:"GRAPH_ACCOUNTS" doc:"The WhatsApp Business Account ids to sync, separated by commas. By default, those of the accounts file."`
+	Patience           time.Duration `env:"GRAPH_PATIENCE" envDefault:"2m" doc:"How long to keep retrying one request while Meta throttles it or is away."`
+
+	hasOwnToken bool // Token is from BusinessTokensFile
 }
 
 // Validate refuses an address that would carry the token in the clear.
@@ -184,7 +188,7 @@ func (c Config) Validate() error {
 		return &pipeline.SettingError{Name: urlSetting, Problem: "it is not a plain web address", Fix: "write it as https://graph.facebook.com/v23.0"}
 	case address.Scheme == "http" && !isLoopback(address.Hostname()):
 		return &pipeline.SettingError{Name: urlSetting, Problem: "http would send the token unencrypted", Fix: "use https"}
-	case c.token() == "":
+	case c.token() == "" && c.BusinessTokensFile == "":
 		return &pipeline.SettingError{Name: tokenSetting, Problem: "it is not set", Fix: "set it to a system user's token with the whatsapp_business_management permission"}
 	case strings.ContainsFunc(c.token(), func(r rune) bool { return r <= ' ' || r > '~' }):
 		return &pipeline.SettingError{Name: tokenSetting, Problem: "it holds a space or a stray character", Fix: "set it to the token alone, without Bearer"}
@@ -193,6 +197,15 @@ func (c Config) Validate() error {
 }
 
 func (c Config) token() string { return strings.TrimSpace(c.Token) }
+
+func (c Config) tokenSetting() string {
+	if c.hasOwnToken {
+		return businessTokensSetting
+	}
+	return tokenSetting
+}
+
+func isMetaID(account string) bool { return account != "" && strings.Trim(account, "0123456789") == "" }
 
 func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
@@ -206,7 +219,7 @@ func checkAccounts(accounts []string) error {
 		return &pipeline.SettingError{Name: accountsSetting, Problem: "no account is named", Fix: fix}
 	}
 	for _, account := range accounts {
-		if account == "" || strings.Trim(account, "0123456789") != "" {
+		if !isMetaID(account) {
 			return &pipeline.SettingError{Name: accountsSetting, Problem: "an account id is not a number", Fix: fix}
 		}
 	}

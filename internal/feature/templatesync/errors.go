@@ -51,10 +51,10 @@ func (c *Client) refusal(response *http.Response, body []byte) error {
 	case status == http.StatusTooManyRequests || slices.Contains([]int{4, 17, 32, 613, 80007, 80008, 130429}, code):
 		return &outage{"Meta is throttling requests (" + said + ")", retryAfter}
 	case code == 190 || code == 102 || status == http.StatusUnauthorized:
-		return &pipeline.SettingError{Name: tokenSetting, Problem: "the token has expired or is not valid (" + said + ")",
+		return &pipeline.SettingError{Name: c.config.tokenSetting(), Problem: "the token has expired or is not valid (" + said + ")",
 			Fix: "make a new one for a system user in Meta's business settings"}
 	case code == 3 || code == 10 || code/100 == 2 || status == http.StatusForbidden:
-		return &pipeline.SettingError{Name: tokenSetting, Problem: "the token may not read this account (" + said + ")",
+		return &pipeline.SettingError{Name: c.config.tokenSetting(), Problem: "the token may not read this account (" + said + ")",
 			Fix: "give its system user the account and the whatsapp_business_management permission"}
 	case status >= http.StatusInternalServerError || answer.Error.Transient || code == 1 || code == 2:
 		return &outage{"Meta is not available (" + said + ")", retryAfter}

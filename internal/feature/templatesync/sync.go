@@ -47,6 +47,9 @@ type Number struct {
 
 // Sync stores what has changed in the configured accounts. It stores nothing unless it could read them all.
 func (c *Client) Sync(ctx context.Context, store Store, now time.Time) (Result, error) {
+	if c.config.token() == "" {
+		return Result{}, &pipeline.SettingError{Name: businessTokensSetting, Problem: "it has no token for this business", Fix: "add one, or set " + tokenSetting}
+	}
 	now = now.UTC().Truncate(time.Second)
 	result := Result{Changes: []Change{}, Numbers: []Number{}}
 	var batch pipeline.Batch

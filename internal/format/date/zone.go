@@ -9,8 +9,12 @@ import (
 
 // Zone reads a zone's name, such as Asia/Kolkata, or an offset, such as +05:30.
 func Zone(name string) (*time.Location, error) {
-	if zone := fixedZone(name); zone != nil {
+	if zone := fixedZone(name); zone == time.UTC {
 		return zone, nil
+	} else if zone != nil { // named, so that a text can show it
+		at := time.Unix(0, 0).In(zone)
+		_, offset := at.Zone()
+		return time.FixedZone(at.Format("UTC-07:00"), offset), nil
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {

@@ -16,7 +16,7 @@ type Mark struct {
 }
 
 // Rules are hashes of what can change a message with no new fact.
-type Rules struct{ Codes, Categories uint64 }
+type Rules struct{ Codes, Categories, Businesses uint64 }
 
 // Progress is all that a run needs to go on from where another stopped.
 type Progress struct {
@@ -42,6 +42,9 @@ func (p Progress) With(other Progress) Progress {
 	}
 	if other.Categories != p.Categories {
 		p.Categories = 0
+	}
+	if other.Businesses != p.Businesses {
+		p.Businesses = 0
 	}
 	return p
 }
@@ -124,6 +127,8 @@ type Store interface {
 	// MarkAfterCap must follow Fold. It finds the retries that the rows of the revisions in [from, to) make or unmake.
 	// since is as in Selection.
 	MarkAfterCap(ctx context.Context, from, to, since time.Time) error
+	// MarkAgain finds the retries of the messages that were capped in [from, to), after an account has changed its business.
+	MarkAgain(ctx context.Context, from, to time.Time) error
 
 	// Minutes lists them in order. One has changed if a row of it was written from since on.
 	// listed is the database's time before it looked.

@@ -29,19 +29,23 @@ func counted(from string) string {
 const caps = `
 WITH toDateTime(greatest({from:UInt32} - 86400, 0), 'UTC') AS day_before,
 	failures AS (
-		SELECT person, time, key, member FROM facts
+		SELECT person, time, key, member, if(account = '', '(unknown)', toString(account)) AS sender FROM facts
 		WHERE time >= day_before AND time < toDateTime({to:UInt32}, 'UTC')
 			AND code IN (SELECT error_code FROM watched_codes) AND kind IN (1, 16) AND person != 0)
-SELECT person, time AS cap, key FROM failures
+SELECT person, time AS cap, key, sender AS account FROM failures
 WHERE (key, member) NOT IN (
 	SELECT key, member FROM facts PREWHERE key IN (SELECT key FROM failures)
 	WHERE time >= toDateTime(greatest({from:UInt32} - 90000, 0), 'UTC') AND kind IN (4, 8))`
 
-// unfolded is a table expression for the messages of a span, read from the facts, with after_cap and more clauses.
-func (d DB) unfolded(afterCap, clauses string) string {
-	const messages = "SELECT * FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = {since:UInt32}, until = 4294967295)"
+// unfolded is a table expression for the messages of a span, read from the facts.
+func (d DB) unfolded() string {
+	return d.store.Target.OnEveryShard("SELECT * FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = {since:UInt32}, until = 4294967295)")
+}
+
+// toSum is a table expression for what the windows need of some messages m, with after_cap.
+func toSum(afterCap, from string) string {
 	return "(SELECT m.time AS time, " + commondb.Dimensions + ", billed_category, has_send_record, attempted, delivered, read, failed, " +
-		afterCap + " AS after_cap FROM " + d.store.Target.OnEveryShard(messages) + " AS m " + clauses + ")"
+		afterCap + " AS after_cap FROM " + from + ")"
 }
 
 // earlierCells are the stored cells of the minute in which a span starts, before that start.
@@ -53,8 +57,8 @@ WHERE minute = toStartOfMinute(toDateTime({from:UInt32}, 'UTC')) AND time < toDa
 func (d DB) Recompute(ctx context.Context, span aggregate.Span) error {
 	// On a cluster each shard groups its own messages. A cap and its retry have different
 	// keys, so the caps are gathered and sent to every shard, which is what GLOBAL does.
-	messages := d.unfolded(isAfterCap,
-		"GLOBAL ASOF LEFT JOIN (SELECT * FROM "+d.store.Target.OnEveryShard(caps)+") AS caps"+onLatestCap+" WHERE "+isMessage)
+	messages := toSum(isAfterCap, "(SELECT *, "+asBusiness+" FROM "+d.unfolded()+") AS m "+
+		"GLOBAL ASOF LEFT JOIN (SELECT person, cap, key, "+asBusiness+" FROM "+d.store.Target.OnEveryShard(caps)+") AS caps"+onLatestCap+" WHERE "+isMessage)
 	return d.replaceSpan(ctx, span, messages, store.Params{"since": "0"})
 }
 
@@ -87,7 +91,7 @@ func (d DB) Estimate(ctx context.Context, span aggregate.Span, since time.Time) 
 		values["since"] = store.Seconds(near)
 	}
 	values["earlier"] = list(earlier, func(key uint64) string { return strconv.FormatUint(key, 10) })
-	return d.replaceSpan(ctx, span, d.unfolded("false", "WHERE m.key NOT IN {earlier:Array(UInt64)} AND "+counted("from")), values)
+	return d.replaceSpan(ctx, span, toSum("false", d.unfolded()+" AS m WHERE m.key NOT IN {earlier:Array(UInt64)} AND "+counted("from")), values)
 }
 
 func (d DB) replaceSpan(ctx context.Context, span aggregate.Span, messages string, values store.Params) error {

@@ -116,14 +116,14 @@ WHERE ` + wanted + " AND time >= toDateTime({began:UInt32}, 'UTC')"
 // known is the time before which a row has had its retries found.
 const known = "fromUnixTimestamp64Micro({known:Int64}, 'UTC')"
 
-// insertFolded spares MarkAfterCap the usual late fact, which changes neither a message's place nor its caps.
+// insertFolded spares MarkAfterCap the usual late fact, which changes neither a message's place, nor its account, nor its caps.
 const insertFolded = `
 INSERT INTO folded (%[1]s, after_cap, carried, present, revision, written)
-SELECT %[1]s, was_after_cap, was_present AND last_revision < ` + known + ` AND old_caps = if(delivered, [], cap_times), true, ` + thisStep + `, ` + thisStep + `
+SELECT %[1]s, was_after_cap, was_present AND last_revision < ` + known + ` AND old_account = account AND old_caps = if(delivered, [], cap_times), true, ` + thisStep + `, ` + thisStep + `
 FROM %[2]s AS m
 GLOBAL LEFT JOIN (
 	SELECT ` + place + `, max(revision) AS last_revision, argMax(present, revision) AS was_present,
-		argMax(after_cap, revision) AS was_after_cap, argMax(if(delivered, [], cap_times), revision) AS old_caps
+		argMax(after_cap, revision) AS was_after_cap, argMax(account, revision) AS old_account, argMax(if(delivered, [], cap_times), revision) AS old_caps
 	FROM folded PREWHERE %[3]s GROUP BY ` + place + `) AS before USING (` + place + `)
 WHERE %[4]s`
 

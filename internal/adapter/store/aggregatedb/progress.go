@@ -19,8 +19,9 @@ func (d DB) State(ctx context.Context) (s folding.State, err error) {
 WITH assumeNotNull((SELECT max(time) FROM receipts)) AS through
 SELECT now64(6), through, assumeNotNull((` + receiptsBefore + `)), assumeNotNull(` + expiringBefore + `),
 	assumeNotNull((SELECT sum(cityHash64(error_code)) + 1 FROM watched_codes)),
-	assumeNotNull((SELECT sum(cityHash64(account, template, language, since, category, firm)) + 1 FROM template_categories))`
-	err = d.store.Row(ctx, "the state of the database", query, nil, &s.Now, &s.Through, &s.Receipts, &s.Expiring, &s.Codes, &s.Categories)
+	assumeNotNull((SELECT sum(cityHash64(account, template, language, since, category, firm)) + 1 FROM template_categories)),
+	assumeNotNull((SELECT sum(cityHash64(account, business)) + 1 FROM businesses))`
+	err = d.store.Row(ctx, "the state of the database", query, nil, &s.Now, &s.Through, &s.Receipts, &s.Expiring, &s.Codes, &s.Categories, &s.Businesses)
 	// A replica may show a receipt before its facts. A count that cannot match has that minute done again.
 	if d.store.Target.Replicated && s.Now.Sub(s.Through) < time.Minute {
 		s.Receipts = 0
@@ -65,7 +66,7 @@ GROUP BY kafka_partition, of_sends`
 	return news, err
 }
 
-const progressColumns = "run, through, receipts, summed, folded_from, codes_hash, category_hash"
+const progressColumns = "run, through, receipts, summed, folded_from, codes_hash, category_hash, business_hash"
 
 // Abandoned returns the progress of the runs that have been silent for this long, by run.
 func (d DB) Abandoned(ctx context.Context, silent time.Duration) (map[uint64]folding.Progress, error) {
@@ -74,7 +75,7 @@ func (d DB) Abandoned(ctx context.Context, silent time.Duration) (map[uint64]fol
 	err := d.store.Each(ctx, query, store.Params{"silent": strconv.Itoa(int(silent.Seconds()))}, func(scan store.Scanner) error {
 		var run uint64
 		var p folding.Progress
-		err := scan(&run, &p.Through, &p.Receipts, &p.Summed, &p.FoldedFrom, &p.Codes, &p.Categories)
+		err := scan(&run, &p.Through, &p.Receipts, &p.Summed, &p.FoldedFrom, &p.Codes, &p.Categories, &p.Businesses)
 		runs[run] = p
 		return err
 	})
@@ -83,7 +84,7 @@ func (d DB) Abandoned(ctx context.Context, silent time.Duration) (map[uint64]fol
 
 // SaveProgress also ends the runs whose work is now part of this one's.
 func (d DB) SaveProgress(ctx context.Context, run uint64, p folding.Progress, takenOver []uint64) error {
-	row := []any{run, p.Through, p.Receipts, p.Summed, p.FoldedFrom, p.Codes, p.Categories}
+	row := []any{run, p.Through, p.Receipts, p.Summed, p.FoldedFrom, p.Codes, p.Categories, p.Businesses}
 	if err := d.store.Write(ctx, "settle_progress ("+progressColumns+")", [][]any{row}); err != nil {
 		return err
 	}

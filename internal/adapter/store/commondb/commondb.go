@@ -9,16 +9,20 @@ import (
 	"time"
 
 	"capwatch/internal/adapter/store"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/person"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
 )
 
 // DB is embedded by the other parts of the store.
-type DB struct{ store *store.Store }
+type DB struct {
+	store *store.Store
+	scope business.Scope
+}
 
 // New wraps a connection.
-func New(s *store.Store) DB { return DB{s} }
+func New(s *store.Store) DB { return DB{store: s} }
 
 // Dimensions are the columns that counts are grouped by.
 const Dimensions = "account, number, template, category, campaign, segment, journey, country, error_code"
@@ -75,13 +79,21 @@ GROUP BY topic, kafka_partition, first_offset ORDER BY found, topic, kafka_parti
 	})
 }
 
-// Alerts returns the alerts that were open at some time in span, oldest first.
+// Alerts returns the scope's alerts that were open at some time in span, oldest first.
 func (d DB) Alerts(ctx context.Context, span aggregate.Span) ([]pipeline.Alert, error) {
 	const query = `
 SELECT body FROM alert_states FINAL
 WHERE id IN (SELECT id FROM alerts WHERE fired_at < toDateTime({to:UInt32}, 'UTC') AND ifNull(resolved_at >= toDateTime({from:UInt32}, 'UTC'), true))
 ORDER BY fired_at, id`
-	return ReadAlerts(ctx, d.store, query, SpanParams(span))
+	alerts, err := ReadAlerts(ctx, d.store, query, SpanParams(span))
+	// One with no account is about the pipeline or the platform, and may name other clients.
+	alerts = slices.DeleteFunc(alerts, func(a pipeline.Alert) bool { return !d.scope.IsAll() && (a.Account == "" || !d.scope.Has(a.Account)) })
+	for i, alert := range alerts {
+		if d.scope.Directory != nil && alert.Account != "" {
+			alerts[i].Business = d.scope.Directory.Of(alert.Account) // it may have moved since
+		}
+	}
+	return alerts, err
 }
 
 // ReadAlerts runs a query whose one column is an alert as JSON.
@@ -96,7 +108,10 @@ func ReadAlerts(ctx context.Context, db *store.Store, query string, values store
 
 // Identify groups contacts into persons, by the links between phones and user ids.
 func (d DB) Identify(ctx context.Context, contacts []pipeline.Contact) ([]person.Person, error) {
-	const query = "SELECT person, other FROM person_links WHERE person IN wanted AND person != other"
+	query := "SELECT person, other FROM person_links WHERE person IN wanted AND person != other"
+	if !d.scope.IsAll() {
+		query += " GROUP BY person, other HAVING " + d.LinkHolds()
+	}
 	return person.Identify(contacts, func(numbers []uint64, link func(a, b uint64)) error {
 		var from, to uint64
 		into := []any{&from, &to}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/person"
 	"capwatch/pipeline"
 )
@@ -30,7 +31,7 @@ type Erasure struct {
 	Rows    map[string]uint64 `json:"rows"` // by table
 }
 
-// Erase deletes every row about these people and whoever is linked to them, and
+// Erase deletes the scope's rows about these people and whoever is linked to them, and
 // keeps their standing opt-outs under a keyed hash. eraseKeys may be empty. After
 // a failure at any point, the same call finishes the work.
 func (d DB) Erase(ctx context.Context, contacts []pipeline.Contact, eraseKeys []string, dryRun bool) (Erasure, error) {
@@ -80,17 +81,17 @@ func (d DB) erase(ctx context.Context, contacts []pipeline.Contact, eraseKeys []
 			result.Rows[f.table] += f.rows
 		}
 		if last {
-			result.addPeople(persons)
+			result.addPeople(persons, d.Scope())
 			return nil
 		}
 	}
 	return errors.New("new data about them keeps arriving; stop messaging them, and run this again")
 }
 
-func (e *Erasure) addPeople(persons []person.Person) {
+func (e *Erasure) addPeople(persons []person.Person, scope business.Scope) {
 	e.People += len(persons)
 	for i := range persons {
-		if len(standingStops(&persons[i])) > 0 {
+		if len(standingStops(&persons[i], scope)) > 0 {
 			e.OptOuts++
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"capwatch/internal/adapter/store"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/person"
-	"capwatch/pipeline/suppress"
 )
 
 // keyedHash is a phone or a user id, hashed under one key.
@@ -58,12 +58,14 @@ func (p *People) currentEraseKey(ctx context.Context) (string, error) {
 	return stored[0], nil
 }
 
-// standingStops returns the stops that hold for a person now.
-func standingStops(who *person.Person) (stops []erasedStop) {
+// standingStops returns the stops that hold for a person now, of those that an erasure in scope removes.
+func standingStops(who *person.Person, scope business.Scope) (stops []erasedStop) {
 	var history person.History
 	who.History(person.AsOf{}, &history)
-	for _, stop := range suppress.StandingStops(history.StopEvents(nil)) {
-		stops = append(stops, erasedStop{person.UnixSeconds(stop.Time), stop.Account})
+	for _, p := range history.StandingStops() {
+		if stop := (erasedStop{person.UnixSeconds(p.Time), p.Account, p.ForAll}); stop.belongsTo(scope) {
+			stops = append(stops, stop)
+		}
 	}
 	return stops
 }
@@ -74,9 +76,14 @@ func (p *People) keepOptOuts(ctx context.Context, persons []person.Person) error
 	var current *hasher
 	var fresh [][]any
 	var outdated []uint64
-	find := p.erased.finder()
+	scope := p.db.Scope()
+	find := p.erased.finder(scope)
 	for i := range persons {
-		earlier, stops := find(persons[i].Numbers...), standingStops(&persons[i])
+		stops := standingStops(&persons[i], scope)
+		// An earlier erasure stays as it is if another business needs any of it.
+		earlier := slices.DeleteFunc(find(persons[i].Numbers...), func(erasure uint64) bool {
+			return slices.ContainsFunc(p.erased.rows[erasure], func(row erasedRow) bool { return !row.belongsTo(scope) })
+		})
 		if len(stops) > 0 && current == nil {
 			secret, err := p.currentEraseKey(ctx)
 			if err != nil {
@@ -92,11 +99,11 @@ func (p *People) keepOptOuts(ctx context.Context, persons []person.Person) error
 		var random [8]byte
 		_, _ = rand.Read(random[:]) // it cannot fail
 		for _, row := range rows {
-			fresh = append(fresh, []any{binary.BigEndian.Uint64(random[:]), row.keyID, row.hash, time.Unix(int64(row.time), 0), row.account})
+			fresh = append(fresh, []any{binary.BigEndian.Uint64(random[:]), row.keyID, row.hash, time.Unix(int64(row.time), 0), row.account, row.forAll})
 		}
 		outdated = append(outdated, earlier...)
 	}
-	if err := p.db.store.Write(ctx, "erased_opt_outs (erasure, key_id, hash, time, account)", fresh); err != nil {
+	if err := p.db.store.Write(ctx, "erased_opt_outs (erasure, key_id, hash, time, account, for_all)", fresh); err != nil {
 		return err
 	}
 	return p.db.deleteAmong(ctx, "erased_opt_outs", "erasure", outdated)

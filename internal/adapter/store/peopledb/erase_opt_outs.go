@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"capwatch/internal/adapter/store"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/person"
 	"capwatch/pipeline"
 )
@@ -14,6 +15,14 @@ import (
 type erasedStop struct {
 	time    uint32
 	account string
+	forAll  bool // otherwise it holds in the account's business
+}
+
+func (s erasedStop) holdsIn(scope business.Scope) bool { return s.forAll || scope.Has(s.account) }
+
+// belongsTo reports whether the stop matters to nobody outside the scope.
+func (s erasedStop) belongsTo(scope business.Scope) bool {
+	return scope.IsAll() || !s.forAll && scope.Has(s.account)
 }
 
 type erasedRow struct {
@@ -50,10 +59,10 @@ func (p *People) erasedAt(ctx context.Context, version uint64) (*erasedOptOuts, 
 func (d DB) readErased(ctx context.Context, given []string) (*erasedOptOuts, error) {
 	e := &erasedOptOuts{erasures: map[keyedHash][]uint64{}, rows: map[uint64][]erasedRow{}}
 	keyless := map[uint64]bool{}
-	err := d.store.Each(ctx, "SELECT erasure, key_id, hash, toUInt32(time), account FROM erased_opt_outs", nil, func(scan store.Scanner) error {
+	err := d.store.Each(ctx, "SELECT erasure, key_id, hash, toUInt32(time), account, for_all FROM erased_opt_outs", nil, func(scan store.Scanner) error {
 		var erasure uint64
 		var row erasedRow
-		err := scan(&erasure, &row.keyID, &row.hash, &row.time, &row.account)
+		err := scan(&erasure, &row.keyID, &row.hash, &row.time, &row.account, &row.forAll)
 		e.version += erasure
 		e.erasures[row.keyedHash], e.rows[erasure] = append(e.erasures[row.keyedHash], erasure), append(e.rows[erasure], row)
 		keyless[row.keyID] = true
@@ -81,8 +90,8 @@ func (d DB) readErased(ctx context.Context, given []string) (*erasedOptOuts, err
 	return e, nil
 }
 
-// finder returns a function, for one goroutine, that lists the erasures that hold any of some numbers.
-func (e *erasedOptOuts) finder() func(numbers ...uint64) []uint64 {
+// finder returns a function, for one goroutine, that lists the erasures that hold any of some numbers and a stop for the scope.
+func (e *erasedOptOuts) finder(scope business.Scope) func(numbers ...uint64) []uint64 {
 	var hashers []*hasher
 	for _, secret := range e.secrets {
 		hashers = append(hashers, newHasher(secret))
@@ -94,7 +103,9 @@ func (e *erasedOptOuts) finder() func(numbers ...uint64) []uint64 {
 			}
 		}
 		slices.Sort(erasures)
-		return slices.Compact(erasures)
+		return slices.DeleteFunc(slices.Compact(erasures), func(erasure uint64) bool {
+			return !slices.ContainsFunc(e.rows[erasure], func(row erasedRow) bool { return row.holdsIn(scope) })
+		})
 	}
 }
 
@@ -104,7 +115,7 @@ func (p *People) addErased(ctx context.Context, persons []person.Person, version
 	if err != nil || len(erased.rows) == 0 {
 		return err
 	}
-	find := erased.finder()
+	find := erased.finder(p.db.Scope())
 	var resumers map[uint64][]uint64
 	for i := range persons {
 		who := &persons[i]
@@ -125,7 +136,7 @@ func (p *People) addErased(ctx context.Context, persons []person.Person, version
 		who.Facts = slices.Clip(who.Facts) // or appending would overwrite the next person's facts
 		for _, erasure := range find(who.Numbers...) {
 			for _, row := range erased.rows[erasure] {
-				labels := who.Chunk.Intern(row.account + "\x00" + person.SourceErased)
+				labels := who.Chunk.InternPreference(row.account, person.SourceErased, row.forAll)
 				if stop := (person.Fact{Time: row.time, Stored: row.time, Kind: person.KindStop, Labels: labels}); !slices.Contains(who.Facts, stop) {
 					who.Facts = append(who.Facts, stop)
 				}
@@ -139,7 +150,8 @@ func (p *People) addErased(ctx context.Context, persons []person.Person, version
 // are gone, so only the hashes can tie a resume by user id to a phone.
 func (d DB) resumersByErasure(ctx context.Context, find func(...uint64) []uint64) (map[uint64][]uint64, error) {
 	resumers := map[uint64][]uint64{}
-	err := d.store.Each(ctx, "SELECT DISTINCT person FROM person_preferences WHERE NOT stop", nil, store.EachValue(func(number uint64) {
+	query := "SELECT DISTINCT person FROM person_preferences WHERE NOT stop AND (account = '' OR " + d.InScope("account") + ")"
+	err := d.store.Each(ctx, query, nil, store.EachValue(func(number uint64) {
 		for _, erasure := range find(number) {
 			resumers[erasure] = append(resumers[erasure], number)
 		}

@@ -25,25 +25,31 @@ type personalTable struct {
 	// in its logs and its list of mutations, so it must hold no phone.
 	fingerprint string
 	theirs      string // a condition on wanted, which holds their numbers and their messages' keys
-	text        string // or else, free text that may mention them
+	text        string // if set, only the rows whose free text mentions them are theirs
 }
 
 // personalTables is in the order of deletion: a row that is needed to find others goes after them.
-func personalTables() []personalTable {
+func (d DB) personalTables() []personalTable {
 	const preferencePrint = "sipHash64(person, time, account, stop)"
+	inScope := d.InScope("account")
+	own := "person IN wanted AND " + inScope
 	return []personalTable{
-		{table: "rejects", fingerprint: "sipHash64(topic, kafka_partition, kafka_offset, item, body_hash)", text: "body"},
-		{table: "account_events", fingerprint: "sipHash64(account, time, detail)", text: "detail"},
+		// What could not be read has no account, so a mention goes whichever business it came for.
+		{table: "rejects", fingerprint: "sipHash64(topic, kafka_partition, kafka_offset, item, body_hash)", theirs: "true", text: "body"},
+		{table: "account_events", fingerprint: "sipHash64(account, time, detail)", theirs: inScope, text: "detail"},
 		// Stops go before the deliveries that lifted them, or after a crash they would stand again.
-		{table: "person_preferences", fingerprint: preferencePrint, theirs: "person IN wanted AND stop"},
-		{table: "person_facts", fingerprint: "sipHash64(person, key, time, kind, code)", theirs: "person IN wanted OR key IN wanted"},
+		{table: "person_preferences", fingerprint: preferencePrint, theirs: own + " AND stop"},
+		{table: "person_facts", fingerprint: "sipHash64(person, key, time, kind, code)", theirs: "key IN wanted OR person IN wanted AND " +
+			"if(kind = 32, (person, time) NOT IN (" + replies("NOT ("+inScope+")") + "), " + d.InScope(factsAccount) + ")"},
 		// Of a group's message, only their own statuses go.
-		{table: "folded", fingerprint: "sipHash64(key, member)", theirs: "person IN wanted OR member = '' AND key IN wanted"},
-		{table: "facts", fingerprint: "sipHash64(key, member)", theirs: "person IN wanted OR member = '' AND key IN wanted"},
-		{table: "inbound_messages", fingerprint: "sipHash64(person, time, previous_person)", theirs: "person IN wanted OR previous_person IN wanted"},
-		{table: "preferences", fingerprint: "sipHash64(person, time, account, value)", theirs: "person IN wanted"},
-		{table: "person_preferences", fingerprint: preferencePrint, theirs: "person IN wanted AND NOT stop"},
-		{table: linksTable, fingerprint: "sipHash64(person, other)", theirs: "person IN wanted OR other IN wanted"},
+		{table: "folded", fingerprint: "sipHash64(key, member)", theirs: own + " OR member = '' AND key IN wanted"},
+		{table: "facts", fingerprint: "sipHash64(key, member)", theirs: own + " OR member = '' AND key IN wanted"},
+		{table: "inbound_messages", fingerprint: "sipHash64(person, time, previous_person, account)", theirs: own + " OR previous_person IN wanted AND " + inScope},
+		{table: "preferences", fingerprint: "sipHash64(person, time, account, value)", theirs: own},
+		{table: "person_preferences", fingerprint: preferencePrint, theirs: own + " AND NOT stop"},
+		// A link may also have a row with no account, which left alone would come to hold for all.
+		{table: linksTable, fingerprint: "sipHash64(person, other, account)", theirs: "(person IN wanted OR other IN wanted) AND (" + inScope +
+			" OR account = '' AND (person, other) IN (SELECT person, other FROM person_links WHERE " + own + "))"},
 	}
 }
 
@@ -87,7 +93,7 @@ func (q *search) run(ctx context.Context, persons []person.Person) (found []foun
 	if err := q.learnMessages(ctx); err != nil {
 		return nil, err
 	}
-	for _, table := range personalTables() {
+	for _, table := range q.db.personalTables() {
 		f := foundRows{personalTable: table}
 		if table.text != "" {
 			err = q.findMentions(ctx, &f)
@@ -121,7 +127,8 @@ func (q *search) learnNames(ctx context.Context, persons []person.Person) error 
 }
 
 func (q *search) learnMessages(ctx context.Context) error {
-	addKey := store.EachValue(func(key uint64) { q.wanted[key] = true })
+	var keys []uint64
+	addKey := store.EachValue(func(key uint64) { keys = append(keys, key) })
 	const named = `SELECT DISTINCT key FROM facts WHERE person IN wanted AND member = ''
 UNION ALL SELECT DISTINCT key FROM person_facts WHERE person IN wanted AND key != 0`
 	if err := q.each(ctx, named, addKey); err != nil {
@@ -138,6 +145,18 @@ WHERE startsWith(id, 'wamid.') AND xxh3(substring(decoded, 4, reinterpretAsUInt8
 	if err := q.db.store.EachAmong(ctx, encoded, names, addKey); err != nil {
 		return err
 	}
+	if !q.db.Scope().IsAll() {
+		anywhere := keys
+		keys = nil
+		// Some facts of a message may name no account.
+		own := "SELECT key FROM facts PREWHERE key IN wanted GROUP BY key HAVING " + q.db.InScope("max(account)")
+		if err := q.db.store.EachAmong(ctx, own, anywhere, addKey); err != nil {
+			return err
+		}
+	}
+	for _, key := range keys {
+		q.wanted[key] = true
+	}
 	return q.each(ctx, "SELECT DISTINCT id FROM facts PREWHERE key IN wanted AND member = ''", store.EachValue(q.mention.AddID))
 }
 
@@ -152,7 +171,7 @@ func (q *search) findRows(ctx context.Context, f *foundRows) error {
 }
 
 func (q *search) findMentions(ctx context.Context, f *foundRows) error {
-	return q.db.store.Each(ctx, "SELECT "+f.fingerprint+", "+f.text+" FROM "+f.table+" SETTINGS max_block_size = 256", nil, func(scan store.Scanner) error {
+	return q.db.store.Each(ctx, "SELECT "+f.fingerprint+", "+f.text+" FROM "+f.table+" WHERE "+f.theirs+" SETTINGS max_block_size = 256", nil, func(scan store.Scanner) error {
 		var fingerprint uint64
 		var text string
 		err := scan(&fingerprint, &text)

@@ -20,6 +20,7 @@ import (
 	"capwatch/internal/adapter/store/ingestdb"
 	"capwatch/internal/base/settings"
 	"capwatch/internal/dev/testenv"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/person"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
@@ -151,7 +152,7 @@ func expectErased(t *testing.T, s DB, p subject, before map[string][]string) {
 func stopsOf(t *testing.T, s DB, contacts ...pipeline.Contact) []erasedStop {
 	t.Helper()
 	_, persons, err := s.loadAll(t.Context(), contacts, nil)
-	return standingStops(&testenv.Must(persons, err)(t)[0])
+	return standingStops(&testenv.Must(persons, err)(t)[0], business.Scope{})
 }
 
 func TestEraseLeavesNoTraceInAnyTable(t *testing.T) {
@@ -210,7 +211,7 @@ func TestEraseSurvivesACrashAfterEachDelete(t *testing.T) {
 		}
 		return nil
 	}
-	want, runs := []erasedStop{{person.UnixSeconds(now.AddDate(0, 0, -3)), "77"}}, 0
+	want, runs := []erasedStop{{person.UnixSeconds(now.AddDate(0, 0, -3)), "77", false}}, 0
 	for err := crash; err != nil; runs++ {
 		if err = eraseWith(t.Context(), s, gone, everyOther); err != nil && !errors.Is(err, crash) || runs > 20 {
 			t.Fatal(runs, err)

@@ -24,15 +24,17 @@ type Candidates struct {
 	NorthAmerica  bool      // everyone with a +1 number or a US user id
 }
 
-// Candidates lists people by their Person alone. One human being may be there twice.
+// Candidates lists people by their Person alone. One human being may be there twice,
+// and so may another business's, if some row of theirs names no account.
 func (p *People) Candidates(ctx context.Context, who Candidates) ([]pipeline.Contact, error) {
 	const matches = `(code = 131050 OR code IN (SELECT error_code FROM watched_codes) AND time >= toDateTime({capped:UInt32}, 'UTC')
 	OR time >= toDateTime({messaged:UInt32}, 'UTC'))`
-	const query = `
+	mayBeOwn := func(account string) string { return "(" + account + " = '' OR " + p.db.InScope(account) + ")" }
+	query := `
 SELECT DISTINCT person FROM (
-	SELECT person FROM person_preferences WHERE stop
-	UNION ALL SELECT person FROM person_links WHERE {america:Bool} AND startsWith(user_id, 'US.')
-	UNION ALL SELECT person FROM person_facts WHERE person != 0 AND (` + matches + `
+	SELECT person FROM person_preferences WHERE stop AND ` + mayBeOwn("account") + `
+	UNION ALL SELECT person FROM person_links WHERE {america:Bool} AND startsWith(user_id, 'US.') AND ` + mayBeOwn("account") + `
+	UNION ALL SELECT person FROM person_facts WHERE person != 0 AND ` + mayBeOwn(factsAccount) + ` AND (` + matches + `
 		OR {america:Bool} AND person BETWEEN 10000000000 AND 19999999999
 		OR key IN (SELECT key FROM person_facts WHERE person = 0 AND ` + matches + `)))`
 	if who.MessagedSince.IsZero() {
@@ -51,9 +53,11 @@ type Alias struct {
 
 // Aliases describes those of these numbers that are linked or are user ids.
 func (p *People) Aliases(ctx context.Context, numbers []uint64) (map[uint64]Alias, error) {
-	const query = `
+	query := `
 SELECT person, max(text), toUInt32(max(last)), toUInt32(max(first)) FROM (
-	SELECT person, max(user_id) AS text, max(seen) AS last, min(stored) AS first FROM person_links WHERE person IN wanted GROUP BY person, other)
+	WITH account = '' OR ` + p.db.InScope("account") + ` AS own
+	SELECT person, max(user_id) AS text, maxIf(seen, own) AS last, minIf(stored, own) AS first FROM person_links WHERE person IN wanted
+	GROUP BY person, other HAVING ` + p.db.LinkHolds() + `)
 GROUP BY person`
 	aliases := map[uint64]Alias{}
 	err := p.db.store.EachAmong(ctx, query, numbers, func(scan store.Scanner) error {
@@ -69,9 +73,9 @@ GROUP BY person`
 
 // MarketingByCountry counts the marketing of the 30 days before a time, and its other failures anywhere.
 func (d DB) MarketingByCountry(ctx context.Context, before time.Time) (map[string]pipeline.Counts, caveat.Failures, error) {
-	const query = `
+	query := `
 SELECT country, toInt64(sum(attempted)), toInt64(sum(capped)), ` + commondb.OtherFailures + ` FROM counts_hourly
-WHERE time >= toDateTime({from:UInt32}, 'UTC') AND time < toDateTime({to:UInt32}, 'UTC') AND ` + marketing.CountsSQL + `
+WHERE time >= toDateTime({from:UInt32}, 'UTC') AND time < toDateTime({to:UInt32}, 'UTC') AND ` + marketing.CountsSQL + ` AND ` + d.InScope("account") + `
 GROUP BY country`
 	counts, failures := map[string]pipeline.Counts{}, caveat.Failures{}
 	err := d.store.Each(ctx, query, store.Params{"from": store.Seconds(before.AddDate(0, 0, -30)), "to": store.Seconds(before)}, func(scan store.Scanner) error {
@@ -126,5 +130,5 @@ func (p *People) details(ctx context.Context, where string, values store.Params)
 	if err != nil {
 		return nil, err
 	}
-	return p.rules.Details(facts), nil
+	return slices.DeleteFunc(p.rules.Details(facts), func(d person.MessageDetail) bool { return !p.db.Scope().Has(d.Account) }), nil
 }

@@ -34,7 +34,11 @@ func (p *People) loadStored(ctx context.Context, persons []person.Person) (versi
 			owners[at] = int32(i)
 		}
 	}
-	query := "SELECT " + thinColumns + ` FROM person_facts PREWHERE person IN wanted
+	var ownReplies string
+	if !p.db.Scope().IsAll() {
+		ownReplies = " WHERE kind != 32 OR (person, time) IN (" + replies(p.db.InScope("account")) + ")"
+	}
+	query := "SELECT " + thinColumns + " FROM person_facts PREWHERE person IN wanted" + ownReplies + `
 UNION ALL
 SELECT person, toUInt64(0), toUInt32(time), toUInt32(stored), toUInt32(0), toUInt8(if(stop, 64, 128)), toLowCardinality(concat(account, '\0', source))
 FROM person_preferences WHERE person IN wanted`
@@ -79,6 +83,11 @@ SELECT toUInt64(0), ` + erasedVersion + `, toUInt32(0), toUInt32(0), toUInt32(0)
 		return version, nil
 	}
 	return version, p.loadUnnamed(ctx, c, persons)
+}
+
+// replies selects the wanted persons' replies that meet a condition. Only this table knows whom they wrote to.
+func replies(condition string) string {
+	return "SELECT person, time FROM inbound_messages WHERE person IN wanted AND type != 'system' AND " + condition
 }
 
 // seek finds a number that is in sorted. Rows come mostly in order, so it looks just after the last place first.

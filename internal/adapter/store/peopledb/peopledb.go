@@ -13,6 +13,7 @@ import (
 
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/commondb"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/person"
 	"capwatch/internal/domain/templatecat"
 	"capwatch/pipeline"
@@ -27,24 +28,39 @@ type DB struct {
 // New wraps a connection.
 func New(s *store.Store) DB { return DB{commondb.New(s), s} }
 
+// In returns a DB about the people of the scope's business.
+func (d DB) In(scope business.Scope) DB { return DB{d.DB.In(scope.Whole()), d.store} }
+
 // People reads what is known of persons. It holds the watched codes and Meta's
 // categories as they were when it was made, so keep one for seconds only.
 type People struct {
 	db         DB
 	rules      person.Rules
 	anyUnnamed bool // whether some fact names no recipient
-	anyHistory bool
 
 	withoutErased bool // for aggregate, which may read neither their opt-outs nor the keys
 	eraseKeys     []string
-	erasedMu      sync.Mutex
-	erased        *erasedOptOuts
+	*remembered
+}
+
+// remembered is what the readers of all businesses share.
+type remembered struct {
+	erasedMu   sync.Mutex
+	erased     *erasedOptOuts
+	hasHistory sync.Map // by business, once it is known to
+}
+
+// In returns a reader of the persons of the scope's business.
+func (p *People) In(scope business.Scope) *People {
+	scoped := *p
+	scoped.db, scoped.rules.Scope = p.db.In(scope), scope.Whole()
+	return &scoped
 }
 
 // People returns a reader of persons. eraseKeys are the keys to the opt-outs of
 // erased people, besides any in the database.
 func (d DB) People(ctx context.Context, eraseKeys []string) (*People, error) {
-	p := &People{db: d, eraseKeys: eraseKeys}
+	p := &People{db: d, rules: person.Rules{Scope: d.Scope()}, eraseKeys: eraseKeys, remembered: new(remembered)}
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
 		p.erased, err = d.readErased(ctx, eraseKeys)
@@ -60,14 +76,42 @@ func (d DB) People(ctx context.Context, eraseKeys []string) (*People, error) {
 }
 
 func (p *People) readOverview(ctx context.Context) error {
-	const query = `
-SELECT argMax(watched_codes, revision), toBool(0 IN (SELECT person FROM person_facts WHERE person = 0 LIMIT 1)),
-	toBool(1 IN (SELECT 1 FROM person_facts LIMIT 1)) FROM policy`
-	return p.db.store.Conn.QueryRow(ctx, query).Scan(&p.rules.Watched, &p.anyUnnamed, &p.anyHistory)
+	const query = "SELECT argMax(watched_codes, revision), toBool(0 IN (SELECT person FROM person_facts WHERE person = 0 LIMIT 1)) FROM policy"
+	return p.db.store.Conn.QueryRow(ctx, query).Scan(&p.rules.Watched, &p.anyUnnamed)
 }
 
-// AnyHistory reports whether any message or reply is stored, of anyone.
-func (p *People) AnyHistory() bool { return p.anyHistory }
+// factsAccount is the account of a row of person_facts. A reply has none.
+const factsAccount = `splitByChar('\0', labels)[1]`
+
+// AnyHistory reports whether any message or reply of the business is stored.
+func (p *People) AnyHistory(ctx context.Context) (bool, error) {
+	name := p.db.Scope().Business
+	_, found := p.hasHistory.Load(name)
+	for _, rows := range []string{"person_facts WHERE " + p.db.InScope(factsAccount), "inbound_messages WHERE type != 'system' AND " + p.db.InScope("account")} {
+		if found {
+			break
+		}
+		if err := p.db.store.Row(ctx, "whether any history is stored", "SELECT toBool(count()) FROM (SELECT 1 FROM "+rows+" LIMIT 1)", nil, &found); err != nil {
+			return false, err
+		}
+	}
+	if found {
+		p.hasHistory.Store(name, true)
+	}
+	return found, nil
+}
+
+// CheckBusiness refuses a business that may be mistyped: nobody has opted out of that.
+func (p *People) CheckBusiness(ctx context.Context) error {
+	scope := p.db.Scope()
+	if scope.Business == "" || scope.Directory.Lists(scope.Business) {
+		return nil
+	}
+	if found, err := p.AnyHistory(ctx); found || err != nil {
+		return err
+	}
+	return business.NotFound("any stored message")
+}
 
 func (p *People) readCategories(ctx context.Context) error {
 	const query = "SELECT account, template, language, toUInt32(since), category, toBool(firm) FROM template_categories ORDER BY since DESC"
@@ -83,10 +127,14 @@ func (p *People) readCategories(ctx context.Context) error {
 	return err
 }
 
-// Category returns Meta's category for a template at a time. It is "" if there is
+// Category returns Meta's category for a template in a scope, at a time. It is "" if there is
 // none, or if the template's translations or accounts differ.
-func (p *People) Category(template string, at time.Time) string {
-	return p.rules.Categories.At(templatecat.Key{Template: template}, person.UnixSeconds(at)).Category
+func (p *People) Category(scope business.Scope, template string, at time.Time) string {
+	accounts := []string{""} // any
+	if !scope.Whole().IsAll() {
+		accounts = scope.Accounts()
+	}
+	return p.rules.Categories.Agreed(accounts, template, person.UnixSeconds(at))
 }
 
 // peoplePerQuery bounds memory. Persons are taken in order, so each query reads

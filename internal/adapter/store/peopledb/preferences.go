@@ -24,7 +24,7 @@ FROM (
 	SELECT DISTINCT person, key FROM person_facts
 	WHERE person != 0 AND key IN (SELECT key FROM person_facts WHERE person = 0 AND code = 131050)) AS named
 JOIN (
-	SELECT key, time, splitByChar('\0', toString(labels))[1] AS account, time + delay AS stored FROM person_facts
+	SELECT key, time, ` + factsAccount + ` AS account, time + delay AS stored FROM person_facts
 	WHERE person = 0 AND code = 131050 AND kind IN (1, 16)) AS refusal ON named.key = refusal.key`
 	if err := d.store.Conn.Exec(ctx, saveOptOuts); err != nil {
 		return fmt.Errorf("save opt-outs: %w", err)
@@ -88,29 +88,36 @@ func (d DB) expireLinks(ctx context.Context, now, before time.Time) error {
 	}
 	// Their links are written again before any is deleted, so a failure loses none.
 	var renewed [][]any
-	const theirs = "SELECT person, other, max(user_id), max(seen), min(stored) FROM person_links WHERE person IN wanted GROUP BY person, other"
+	const theirs = "SELECT person, other, max(user_id), max(seen), min(stored), account FROM person_links WHERE person IN wanted GROUP BY person, other, account"
 	err = d.store.EachAmong(ctx, theirs, numbers, func(scan store.Scanner) error {
 		var person, other uint64
-		var userID string
+		var userID, account string
 		var seen, stored time.Time
-		err := scan(&person, &other, &userID, &seen, &stored)
-		renewed = append(renewed, []any{person, other, userID, seen, stored, now})
+		err := scan(&person, &other, &userID, &seen, &stored, &account)
+		renewed = append(renewed, []any{person, other, userID, seen, stored, account, now})
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if err := d.store.Write(ctx, "person_links (person, other, user_id, seen, stored, needed)", renewed); err != nil {
+	if err := d.store.Write(ctx, "person_links (person, other, user_id, seen, stored, account, needed)", renewed); err != nil {
 		return err
 	}
 	return d.store.Alter(ctx, "person_links", fmt.Sprintf("DELETE WHERE greatest(seen, needed) < toDateTime(%s, 'UTC')", store.Seconds(before)))
 }
 
-// RecordByHand stores a stop or a resume for all accounts, and returns how many people the contacts are.
+// RecordByHand stores a stop or a resume for all the scope's accounts, and returns how many people the contacts are.
 func (d DB) RecordByHand(ctx context.Context, contacts []pipeline.Contact, stop bool, eraseKeys []string) (int, error) {
-	_, persons, err := d.loadAll(ctx, contacts, eraseKeys)
+	people, persons, err := d.loadAll(ctx, contacts, eraseKeys)
+	if err == nil {
+		err = people.CheckBusiness(ctx)
+	}
 	if err != nil {
 		return 0, err
+	}
+	accounts := []string{""}
+	if !d.Scope().IsAll() {
+		accounts = d.Scope().Accounts() // so that it goes with an account that moves
 	}
 	value := "resume"
 	if stop {
@@ -124,7 +131,10 @@ func (d DB) RecordByHand(ctx context.Context, contacts []pipeline.Contact, stop 
 		for _, i := range who.Contacts {
 			contact := contacts[i]
 			contact.Person = phone.Person(contact.Phone, contact.UserID)
-			batch.Preferences = append(batch.Preferences, pipeline.Preference{Contact: contact, Time: at, Value: value, Source: person.SourceManual})
+			for _, account := range accounts {
+				batch.Preferences = append(batch.Preferences,
+					pipeline.Preference{Sender: pipeline.Sender{Account: account}, Contact: contact, Time: at, Value: value, Source: person.SourceManual})
+			}
 		}
 	}
 	if err := ingestdb.New(d.store).Insert(ctx, &batch); err != nil {

@@ -17,7 +17,7 @@ import (
 // first, and how many messages have one. An empty campaign stands for all.
 func (d DB) UnknownStatuses(ctx context.Context, span aggregate.Span, campaign string) (messages int64, words []string, err error) {
 	inPeriod := commondb.InSpan("time")
-	uncounted := " FROM facts WHERE kind = 0 AND " + inPeriod
+	uncounted := " FROM facts WHERE kind = 0 AND " + inPeriod + " AND " + d.InScope("account")
 	if campaign != "" && campaign != pipeline.Unknown {
 		uncounted += " AND key IN (SELECT key FROM facts WHERE campaign = unhex({campaign:String}) AND " + inPeriod + ")"
 	}
@@ -43,7 +43,7 @@ func (d DB) UnknownStatuses(ctx context.Context, span aggregate.Span, campaign s
 // SharedLabels counts the messages of span's hours that have a label past its limit.
 func (d DB) SharedLabels(ctx context.Context, span aggregate.Span) (messages int64, err error) {
 	query := "SELECT toInt64(sum(attempted)) FROM counts_hourly WHERE has([template, campaign, segment, journey], '" + commondb.OtherLabel + "') AND " +
-		commondb.InSpan("time")
+		commondb.InSpan("time") + " AND " + d.InScope("account")
 	span.From = span.From.Truncate(time.Hour)
 	err = d.store.Row(ctx, "the labels past their limit", query, commondb.SpanParams(span), &messages)
 	return messages, err
@@ -118,10 +118,11 @@ func (d DB) shortfall(ctx context.Context, span aggregate.Span) (int64, error) {
 		values["since"], values["until"] = store.Seconds(span.From.Add(-time.Hour)), store.Seconds(span.To.Add(time.Hour))
 	}
 	// Without all history, a message with only deliveries and reads may belong further back.
-	const fold = `
+	fold := `
 SELECT toInt64(countIf(attempted)), toInt64(countIf(failed))
-FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = {since:UInt32}, until = {until:UInt32}) WHERE {since:UInt32} = 0 OR opened`
-	const windows = "SELECT toInt64(sum(attempted)), toInt64(sum(failed)) FROM counts_between(from = {from:UInt32}, to = {to:UInt32})"
+FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = {since:UInt32}, until = {until:UInt32}) 
+WHERE ({since:UInt32} = 0 OR opened) AND ` + d.foldedInScope()
+	windows := "SELECT toInt64(sum(attempted)), toInt64(sum(failed)) FROM counts_between(from = {from:UInt32}, to = {to:UInt32}) WHERE " + d.InScope("account")
 	var folded, counted pipeline.Counts
 	ctx = store.Bind(ctx, values)
 	if err := d.store.Conn.QueryRow(ctx, fold).Scan(&folded.Attempted, &folded.Failed); err != nil {

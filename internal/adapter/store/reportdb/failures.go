@@ -23,11 +23,11 @@ type Failure struct {
 // Failures passes use a campaign's failed messages in span, oldest first.
 func (d DB) Failures(ctx context.Context, span aggregate.Span, campaign string, use func(Failure) error) error {
 	// Most campaigns are short, and the windows say which hours are worth folding.
-	const hours = `
+	hours := `
 SELECT toStartOfHour(min(time)), toStartOfHour(max(time)) + 3600 FROM counts_between(from = {from:UInt32}, to = {to:UInt32})
-WHERE campaign IN (unhex({campaign:String}), '` + commondb.OtherLabel + `')`
-	const failed = "failed AND campaign = unhex({campaign:String})"
-	const query = `
+WHERE campaign IN (unhex({campaign:String}), '` + commondb.OtherLabel + `') AND ` + d.InScope("account")
+	failed := "failed AND campaign = unhex({campaign:String}) AND " + d.InScope("account")
+	query := `
 SELECT id, phone, user_id, time, account, number, template, language, category, campaign, segment, journey, country, error_code, toBool(capped)
 FROM ` + fromFacts + " WHERE " + failed + "%s ORDER BY time, id, member"
 	values := campaignParams(span, campaign)

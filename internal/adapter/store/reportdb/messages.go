@@ -13,6 +13,16 @@ import (
 // fromFacts is the messages of the span in the parameters from and to.
 const fromFacts = "fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = 0, until = 4294967295)"
 
+// foldedInScope is the condition on fromFacts. Its filter on key spares folding other clients' messages.
+func (d DB) foldedInScope() string {
+	if d.Scope().IsAll() {
+		return "true"
+	}
+	inScope := d.InScope("account")
+	// A message is dated by one of its statuses, and those name the account.
+	return inScope + " AND key GLOBAL IN (SELECT key FROM facts WHERE " + commondb.InSpan("time") + " AND " + inScope + ")"
+}
+
 // settledPart returns the part of span whose messages aggregate has folded, and the parts before
 // and after it. A late read may be missing there, as in the windows, but for no more than an hour.
 func (d DB) settledPart(ctx context.Context, span aggregate.Span) (before, settled, after aggregate.Span, err error) {

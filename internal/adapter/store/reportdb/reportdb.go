@@ -3,10 +3,12 @@ package reportdb
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/commondb"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/caveat"
 	"capwatch/internal/format/marketing"
 	"capwatch/pipeline"
@@ -22,9 +24,13 @@ type DB struct {
 // New wraps a connection.
 func New(s *store.Store) DB { return DB{commondb.New(s), s} }
 
+// In returns a DB that reads only the scope's accounts.
+func (d DB) In(scope business.Scope) DB { return DB{d.DB.In(scope), d.store} }
+
 // DimensionCounts is the messages that share one value of one dimension.
 type DimensionCounts struct {
 	Dimension, Name string
+	Account         string // only in a fleet, and for the labels that each client names for itself
 	pipeline.Counts
 	Awaiting int64
 	Failures caveat.Failures
@@ -33,20 +39,24 @@ type DimensionCounts struct {
 // CountsByDimension splits span's messages by each dimension in turn, in order of name.
 // Only failed messages have an error_code. An empty campaign stands for all.
 func (d DB) CountsByDimension(ctx context.Context, span aggregate.Span, campaign string) (parts []DimensionCounts, err error) {
-	const query = `
-SELECT part.1 AS dimension, part.2 AS name, toInt64(sum(attempted)), toInt64(sum(delivered)), toInt64(sum(read)),
+	query := `
+SELECT part.1 AS dimension, part.2 AS name,
+	if({fleet:Bool} AND dimension IN ('template', 'campaign', 'segment', 'journey'), toString(account), '') AS owner,
+ toInt64(sum(attempted)), toInt64(sum(delivered)), toInt64(sum(read)),
 	toInt64(sum(failed)), toInt64(sum(capped)), toInt64(sum(awaiting)), ` + commondb.OtherFailures + `
 FROM (
 	SELECT ` + commondb.Dimensions + `, sum(c.attempted) AS attempted, sum(c.delivered) AS delivered, sum(c.read) AS read,
 		sum(c.failed) AS failed, sum(c.capped) AS capped, sum(c.awaiting) AS awaiting
 	FROM counts_between(from = {from:UInt32}, to = {to:UInt32}) AS c
-	WHERE {campaign:String} = '' OR campaign = unhex({campaign:String}) GROUP BY ` + commondb.Dimensions + `)
+	WHERE ` + d.InScope("account") + ` AND ({campaign:String} = '' OR campaign = unhex({campaign:String})) GROUP BY ` + commondb.Dimensions + `)
 ARRAY JOIN [('account', toString(account)), ('number', number), ('template', template), ('category', category),
 	('campaign', campaign), ('segment', segment), ('journey', journey), ('country', country),
 	('error_code', if(error_code = 0, '(unknown)', toString(error_code)))] AS part
-GROUP BY dimension, name ORDER BY dimension, name`
-	parts, err = store.Collect(ctx, d.store, "the counts", query, campaignParams(span, campaign), func(c *DimensionCounts) []any {
-		return []any{&c.Dimension, &c.Name, &c.Attempted, &c.Delivered, &c.Read, &c.Failed, &c.Capped, &c.Awaiting, (*map[uint32]int64)(&c.Failures)}
+GROUP BY dimension, name, owner ORDER BY dimension, name, owner`
+	values := campaignParams(span, campaign)
+	values["fleet"] = strconv.FormatBool(d.Scope().IsFleet())
+	parts, err = store.Collect(ctx, d.store, "the counts", query, values, func(c *DimensionCounts) []any {
+		return []any{&c.Dimension, &c.Name, &c.Account, &c.Attempted, &c.Delivered, &c.Read, &c.Failed, &c.Capped, &c.Awaiting, (*map[uint32]int64)(&c.Failures)}
 	})
 	for i, c := range parts {
 		if c.Dimension == "error_code" {
@@ -62,9 +72,9 @@ type Traffic struct {
 	Days int64 // how many days have any; zero if there is no traffic
 }
 
-// Traffic describes all the stored windows.
+// Traffic describes all the scope's windows.
 func (d DB) Traffic(ctx context.Context) (Traffic, error) {
-	const query = "SELECT min(start), max(start) + 3600, toInt64(uniqExact(toDate(start))) FROM windows_hourly FINAL WHERE digest != 0"
+	query := "SELECT min(start), max(start) + 3600, toInt64(uniqExact(toDate(start))) FROM windows_hourly FINAL WHERE arrayExists(id -> " + d.InScope("id") + ", cells.account)"
 	var traffic Traffic
 	err := d.store.Row(ctx, "the span of the traffic", query, nil, &traffic.From, &traffic.To, &traffic.Days)
 	return traffic, err

@@ -32,12 +32,12 @@ SELECT person, time, account, template, language, category, billed_category, cam
 	}
 	before, settled, after, err := d.settledPart(ctx, span)
 	if err == nil {
-		query := columns + "folded FINAL WHERE present AND attempted AND " + commondb.InSpan("time")
+		query := columns + "folded FINAL WHERE present AND attempted AND " + commondb.InSpan("time") + " AND " + d.InScope("account")
 		err = store.Stream(ctx, d.store, query, commondb.SpanParams(settled), fields, use)
 	}
 	for _, rest := range []aggregate.Span{before, after} {
 		if err == nil {
-			err = eachFolded(ctx, d, columns+fromFacts+" WHERE attempted", rest, store.Params{}, fields, use)
+			err = eachFolded(ctx, d, columns+fromFacts+" WHERE attempted AND "+d.foldedInScope(), rest, store.Params{}, fields, use)
 		}
 	}
 	return store.Failed("read the messages", err)
@@ -45,27 +45,28 @@ SELECT person, time, account, template, language, category, billed_category, cam
 
 // Reaction is a person writing to the business, or opting out of its marketing.
 type Reaction struct {
-	Person uint64
-	Time   time.Time
-	OptOut bool
+	Account string
+	Person  uint64
+	Time    time.Time
+	OptOut  bool
 }
 
 // Reactions passes use those of span, in no order and with repeats. A stop word is an opt-out only.
 // A stop recorded by hand is none, since it is dated when someone got round to it.
 func (d DB) Reactions(ctx context.Context, span aggregate.Span, use func(Reaction) error) error {
 	query := fmt.Sprintf(`
-SELECT person, time, false FROM inbound_messages
+SELECT account, person, time, false FROM inbound_messages
 WHERE %[1]s AND person != 0 AND type NOT IN ('system', 'call')
-	AND (person, time) NOT IN (SELECT person, time FROM preferences WHERE source = 'reply' AND value = 'stop' AND %[1]s)
+	AND (account, person, time) NOT IN (SELECT account, person, time FROM preferences WHERE source = 'reply' AND value = 'stop' AND %[1]s)
 UNION ALL
-SELECT person, time, true FROM preferences WHERE %[1]s AND person != 0 AND value = 'stop' AND source != 'manual'`, commondb.InSpan("time"))
-	fields := func(r *Reaction) []any { return []any{&r.Person, &r.Time, &r.OptOut} }
+SELECT account, person, time, true FROM preferences WHERE %[1]s AND person != 0 AND value = 'stop' AND source != 'manual'`, commondb.InSpan("time")+" AND "+d.InScope("account"))
+	fields := func(r *Reaction) []any { return []any{&r.Account, &r.Person, &r.Time, &r.OptOut} }
 	return store.Failed("read replies and opt-outs", store.Stream(ctx, d.store, query, commondb.SpanParams(span), fields, use))
 }
 
 // Clicks counts the link clicks of span.
 func (d DB) Clicks(ctx context.Context, span aggregate.Span) (clicks int64, err error) {
-	query := "SELECT toInt64(count()) FROM link_clicks FINAL WHERE " + commondb.InSpan("time")
+	query := "SELECT toInt64(count()) FROM link_clicks FINAL WHERE " + commondb.InSpan("time") + " AND " + d.InScope("account")
 	err = d.store.Row(ctx, "the clicks", query, commondb.SpanParams(span), &clicks)
 	return clicks, err
 }
@@ -107,9 +108,9 @@ type TemplateUse struct {
 
 // TemplateUses sums span's messages by template.
 func (d DB) TemplateUses(ctx context.Context, span aggregate.Span) ([]TemplateUse, error) {
-	const query = `
+	query := `
 SELECT account, template, category, toInt64(sum(attempted)), toInt64(sum(capped)), toInt64(sum(billed_marketing))
-FROM counts_between(from = {from:UInt32}, to = {to:UInt32}) GROUP BY account, template, category`
+FROM counts_between(from = {from:UInt32}, to = {to:UInt32}) WHERE ` + d.InScope("account") + ` GROUP BY account, template, category`
 	return store.Collect(ctx, d.store, "the templates' counts", query, commondb.SpanParams(span), func(u *TemplateUse) []any {
 		return []any{&u.Account, &u.Template, &u.Category, &u.Attempted, &u.Capped, &u.BilledMarketing}
 	})
@@ -117,9 +118,9 @@ FROM counts_between(from = {from:UInt32}, to = {to:UInt32}) GROUP BY account, te
 
 // CategoryHistory returns all that Meta said of templates' categories before a time, oldest first.
 func (d DB) CategoryHistory(ctx context.Context, before time.Time) ([]pipeline.TemplateEvent, error) {
-	const query = `
+	query := `
 SELECT account, template, language, time, change, value, previous, detail FROM template_events FINAL
-WHERE change IN ('category', 'category_notice', 'listed') AND template != '' AND time < toDateTime({to:UInt32}, 'UTC')
+WHERE change IN ('category', 'category_notice', 'listed') AND template != '' AND time < toDateTime({to:UInt32}, 'UTC') AND ` + d.InScope("account") + `
 ORDER BY time, change = 'category', value`
 	return store.Collect(ctx, d.store, "the templates' history", query, store.Params{"to": store.Seconds(before)}, func(e *pipeline.TemplateEvent) []any {
 		return []any{&e.Account, &e.Template, &e.Language, &e.Time, (*string)(&e.Change), &e.Value, &e.Previous, &e.Detail}
