@@ -53,7 +53,7 @@ func New(store Store, policy Policy, resume time.Time) *Aggregator {
 	a := &Aggregator{store: store, lateness: policy.Lateness, live: live{store: store}, cursor: resume, receipts: map[int64]uint64{}}
 	a.waiting.changed = time.Unix(0, 0)
 	if folder, ok := store.(folding.Store); ok {
-		a.settler = newSettler(folder)
+		a.settler, a.live.hasQuickPasses = newSettler(folder), true
 	}
 	return a
 }

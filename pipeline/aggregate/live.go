@@ -26,6 +26,8 @@ const (
 // messages and not the history.
 type live struct {
 	store Store
+	// hasQuickPasses is whether those will sum the newest hour once the database is large.
+	hasQuickPasses bool
 	// counted is how many facts each window had when it was last refreshed.
 	counted map[int64]uint64
 	// A failure can arrive up to failureLag after its message, and so change a window that is
@@ -63,7 +65,8 @@ func (l *live) refresh(ctx context.Context, changed, now time.Time) (bool, error
 		}
 		err = l.store.Estimate(ctx, onward(from), from.Add(-estimateLookback))
 	}
-	if err == nil {
+	// With many accounts an hour has millions of cells, and the detector needs only the 10 s windows.
+	if err == nil && (stored < exactBelowStored || !l.hasQuickPasses) {
 		err = l.store.RollUp(ctx, onward(from).hours())
 	}
 	if err != nil {

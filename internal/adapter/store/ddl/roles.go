@@ -45,7 +45,7 @@ func allNeeds() []needs {
 				"rejects receipts heartbeats",
 			deleteFrom: "person_links"},
 		{name: "api", purpose: "capwatch api, preflight, suppressions, explain, report, audit and doctor",
-			read: readCounts + readPeople + "fold_messages folded settle_runs horizon lost_offsets rejects preferences link_clicks"},
+			read: readCounts + readPeople + "fold_messages folded settle_runs label_limits horizon lost_offsets rejects preferences link_clicks"},
 		{name: "rejects", purpose: "capwatch rejects", read: "rejects", insert: "rejects"},
 		{name: "opt", purpose: "capwatch opt-out and opt-in", read: readPeople, insert: "preferences"},
 		{name: "erase", purpose: "capwatch erase",

@@ -31,7 +31,7 @@ import (
 // impersonal lists the tables that the batch of a subject leaves without a trace of them.
 // A new table either joins this list or is filled by subject.addTo, and so tested.
 func impersonal() []string {
-	return []string{"alert_deliveries", "alert_states", "baselines", "erase_keys", "erased_opt_outs", "error_codes", "heartbeats",
+	return []string{"account_businesses", "alert_deliveries", "alert_states", "baselines", "erase_keys", "erased_opt_outs", "error_codes", "heartbeats",
 		"label_limits", "link_clicks", "lost_offsets", "policy", "receipts", "schema_versions", "sending_numbers", "settle_progress",
 		"template_events", "windows", "windows_hourly"}
 }
@@ -220,7 +220,7 @@ func TestEraseSurvivesACrashAfterEachDelete(t *testing.T) {
 			t.Fatalf("after run %d their stops are %v, want %v", runs, got, want)
 		}
 	}
-	if runs != len(personalTables()) {
+	if runs != len(New(s).personalTables()) {
 		t.Errorf("it took %d runs, want one for each table", runs)
 	}
 	expectErased(t, s, gone, before)
@@ -270,7 +270,7 @@ func TestAStopThatArrivesDuringAnErasureIsKept(t *testing.T) {
 		who := pipeline.Contact{UserID: gone.userID, Person: phone.Person("", gone.userID)}
 		return ingestdb.New(s.store).Insert(t.Context(), &pipeline.Batch{Preferences: []pipeline.Preference{{Sender: pipeline.Sender{Account: "99"}, Contact: who, Value: "stop", Time: now}}})
 	}))(t)
-	if got := stopsOf(t, s, gone.contact()...); len(got) != 2 || !slices.Contains(got, erasedStop{person.UnixSeconds(now), "99"}) {
+	if got := stopsOf(t, s, gone.contact()...); len(got) != 2 || !slices.Contains(got, erasedStop{person.UnixSeconds(now), "99", false}) {
 		t.Errorf("their stops are %v", got)
 	}
 	expectErased(t, s, gone, before)

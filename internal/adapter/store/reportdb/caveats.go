@@ -42,8 +42,10 @@ func (d DB) UnknownStatuses(ctx context.Context, span aggregate.Span, campaign s
 
 // SharedLabels counts the messages of span's hours that have a label past its limit.
 func (d DB) SharedLabels(ctx context.Context, span aggregate.Span) (messages int64, err error) {
+	inScope := d.InScope("account")
+	// The few days with a limit spare reading the rest.
 	query := "SELECT toInt64(sum(attempted)) FROM counts_hourly WHERE has([template, campaign, segment, journey], '" + commondb.OtherLabel + "') AND " +
-		commondb.InSpan("time") + " AND " + d.InScope("account")
+		commondb.InSpan("time") + " AND " + inScope + " AND toStartOfDay(time) IN (SELECT day FROM label_limits WHERE " + inScope + ")"
 	span.From = span.From.Truncate(time.Hour)
 	err = d.store.Row(ctx, "the labels past their limit", query, commondb.SpanParams(span), &messages)
 	return messages, err
