@@ -148,12 +148,12 @@ func TestChartNamesAWrongValue(t *testing.T) {
 
 func TestChartGivesEachProgramOnlyItsOwnFiles(t *testing.T) {
 	t.Parallel()
-	objects := render(t, chart, "--set", "files.CAPWATCH_KAFKA_SASL_PASSWORD_FILE=hunter2,pod.nodeSelector.pool=shared,api.pod.nodeSelector.pool=own")
+	objects := render(t, chart, "--set", "files.CAPWATCH_KAFKA_SASL_PASSWORD_FILE=hunter2,files.CAPWATCH_ACCOUNTS_FILE=x,pod.nodeSelector.pool=shared,api.pod.nodeSelector.pool=own")
 	for name, want := range map[string]string{
 		"Deployment/capwatch-receive":   "APP_SECRET KAFKA_SASL_PASSWORD VERIFY_TOKEN in shared",
-		"Deployment/capwatch-ingest":    "CLICKHOUSE_DSN KAFKA_SASL_PASSWORD TEMPLATES in shared",
-		"Deployment/capwatch-aggregate": "ALERT_WEBHOOK_URL CLICKHOUSE_DSN KAFKA_SASL_PASSWORD RULES in shared",
-		"Deployment/capwatch-api":       "API_TOKEN CLICKHOUSE_DSN in own",
+		"Deployment/capwatch-ingest":    "ACCOUNTS CLICKHOUSE_DSN KAFKA_SASL_PASSWORD TEMPLATES in shared",
+		"Deployment/capwatch-aggregate": "ACCOUNTS ALERT_WEBHOOK_URL CLICKHOUSE_DSN KAFKA_SASL_PASSWORD RULES in shared",
+		"Deployment/capwatch-api":       "ACCOUNTS API_TOKEN CLICKHOUSE_DSN in own",
 		"Job/capwatch-migrate":          "CLICKHOUSE_DSN in shared",
 	} {
 		spec := objects[name].Spec.Template.Spec
@@ -171,7 +171,7 @@ func TestChartGivesEachProgramOnlyItsOwnFiles(t *testing.T) {
 		}
 	}
 
-	rotated := render(t, chart, "--set", "files.CAPWATCH_KAFKA_SASL_PASSWORD_FILE=hunter3")
+	rotated := render(t, chart, "--set", "files.CAPWATCH_KAFKA_SASL_PASSWORD_FILE=hunter3,files.CAPWATCH_ACCOUNTS_FILE=x")
 	for name, want := range map[string]bool{"Deployment/capwatch-ingest": true, "Deployment/capwatch-api": false} {
 		if got := !cmp.Equal(objects[name].Spec.Template.Metadata, rotated[name].Spec.Template.Metadata); got != want {
 			t.Errorf("a new Kafka password restarts %s: %t", name, got)

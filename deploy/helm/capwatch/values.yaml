@@ -6,7 +6,7 @@ image: ""
 # Environment variables of every program. Secrets go under files.
 settings: {}
 
-# Kafka's and ClickHouse's settings whose names end in _FILE. Each goes only to the programs that use that engine.
+# Kafka's and ClickHouse's settings whose names end in _FILE, and CAPWATCH_ACCOUNTS_FILE. Each goes only to the programs that use it.
 # A value is one of:
 #   {secret: NAME, key: KEY}      a key of an existing Secret
 #   {configMap: NAME, key: KEY}   a key of an existing ConfigMap

@@ -21,7 +21,8 @@ labels: {{- include "capwatch.labels" . | nindent 2 }}
 {{- $engine := get (dict "receive" "KAFKA" "api" "CLICKHOUSE" "migrate" "CLICKHOUSE") .name }}
 {{- $files := dict }}
 {{- range $setting, $file := .root.Values.files }}
-  {{- if hasPrefix (print "CAPWATCH_" $engine) $setting }}{{ $_ := set $files $setting $file }}{{ end }}
+  {{- $wanted := eq $setting "CAPWATCH_ACCOUNTS_FILE" | ternary (has $.name (list "ingest" "aggregate" "api")) (hasPrefix (print "CAPWATCH_" $engine) $setting) }}
+  {{- if $wanted }}{{ $_ := set $files $setting $file }}{{ end }}
 {{- end }}
 {{- range $setting, $file := (get .root.Values .name).files }}{{ $_ := set $files $setting $file }}{{ end }}
 {{- toJson $files }}
