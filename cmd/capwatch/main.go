@@ -34,6 +34,7 @@ type commands struct {
 	Audit        auditCommand        `cmd:"" group:"Ask it" help:"Find utility templates that Meta treats as marketing."`
 
 	Doctor     doctorCommand     `cmd:"" group:"Look after it" help:"Check an installation, and name each fix."`
+	Alerts     alertsCommand     `cmd:"" group:"Look after it" help:"Try the alert routes."`
 	Rejects    rejectsCommand    `cmd:"" group:"Look after it" help:"List, show and requeue the input that could not be read."`
 	OptOut     optOutCommand     `cmd:"" group:"Look after it" help:"Record that someone wants no marketing."`
 	OptIn      optInCommand      `cmd:"" group:"Look after it" help:"Record that someone wants marketing again."`

@@ -32,9 +32,12 @@ func alertmanager(address string) Channel {
 	if parsed, err := url.Parse(address); err == nil {
 		name += " " + parsed.Host
 	}
-	return Channel{name: name, repeat: alertmanagerRepeat, send: func(ctx context.Context, alert pipeline.Alert, lastSent *pipeline.Alert) error {
-		return post(ctx, address+"/api/v2/alerts", postables(alert, lastSent, time.Now()))
-	}}
+	return Channel{
+		name: name, setting: "CAPWATCH_ALERTMANAGER_URL", address: address, repeat: alertmanagerRepeat,
+		send: func(ctx context.Context, alert pipeline.Alert, lastSent *pipeline.Alert) (string, error) {
+			return postJSON(ctx, address+"/api/v2/alerts", postables(alert, lastSent, time.Now()))
+		},
+	}
 }
 
 // postables keeps the labels that the alert first had, since to Alertmanager
@@ -49,13 +52,15 @@ func postables(alert pipeline.Alert, lastSent *pipeline.Alert, now time.Time) []
 	}
 	if alert.State == pipeline.StateResolved {
 		current.EndsAt = now
+	} else if alert.Rule == trialRule {
+		current.EndsAt = now.Add(trialLife)
 	}
 	if lastSent == nil || lastSent.State == pipeline.StateResolved {
 		return []postable{current}
 	}
 	previous := current
 	previous.Labels = labels(*lastSent)
-	if alert.State == pipeline.StateResolved || !escalates(*lastSent, alert) {
+	if alert.State == pipeline.StateResolved || !escalates(lastSent, &alert) {
 		return []postable{previous}
 	}
 	previous.EndsAt = now
@@ -65,16 +70,16 @@ func postables(alert pipeline.Alert, lastSent *pipeline.Alert, now time.Time) []
 func labels(alert pipeline.Alert) map[string]string {
 	return map[string]string{
 		"alertname": alert.Rule, "severity": alert.Severity, "service": "capwatch", "alert_id": alert.ID,
-		"account": escapeForChat(alert.Account), "scope": alert.Scope, "name": escapeForChat(alert.Name),
+		"account": escapeForSlack(alert.Account), "scope": alert.Scope, "name": escapeForSlack(alert.Name),
 	}
 }
 
 func annotations(alert pipeline.Alert) map[string]string {
 	return map[string]string{
-		"summary":       escapeForChat(fmt.Sprintf("%s: %s %s", alert.Rule, alert.Scope, alert.Name)),
-		"description":   forChat(alert).Text,
-		"cause":         escapeForChat(alert.Cause),
-		"action":        escapeForChat(alert.Action),
+		"summary":       escapeForSlack(fmt.Sprintf("%s: %s %s", alert.Rule, alert.Scope, alert.Name)),
+		"description":   forSlack(alert).Text,
+		"cause":         escapeForSlack(alert.Cause),
+		"action":        escapeForSlack(alert.Action),
 		"attempted":     strconv.FormatInt(alert.Attempted, 10),
 		"capped":        strconv.FormatInt(alert.Capped, 10),
 		"failed":        strconv.FormatInt(alert.Failed, 10),

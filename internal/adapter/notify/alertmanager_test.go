@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,113 +19,157 @@ import (
 	"capwatch/pipeline"
 )
 
-// alertmanagerConfig is the route that the manual gives, with both its receivers at one address.
-func alertmanagerConfig(t *testing.T, address string) []byte {
-	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "detector.md"))
+// onCall stands in for PagerDuty's Events API and for Slack, behind a real Alertmanager.
+type onCall struct {
+	t       *testing.T
+	address string // Alertmanager's
+	mock    string
+
+	mu sync.Mutex
+	// heard has "pager trigger SUMMARY", "pager resolve SUMMARY", "chat firing SUMMARY" and "chat resolved SUMMARY".
+	heard     []string
+	incidents map[string]string // the summary of each that is open in PagerDuty, by its key
+	details   map[string]string // of the last event
+}
+
+func newOnCall(t *testing.T) *onCall {
+	o := &onCall{t: t, incidents: map[string]string{}}
+	mock := httptest.NewServer(http.HandlerFunc(o.serve))
+	t.Cleanup(mock.Close)
+	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, section, _ := strings.Cut(string(manual), "## Alertmanager\n")
-	_, route, _ := strings.Cut(section, "```yaml\n")
-	route, _, _ = strings.Cut(route, "```")
-	return fmt.Appendf([]byte(route), `receivers:
-  - {name: chat, webhook_configs: [{url: %[1]q, send_resolved: true}]}
-  - {name: pager, webhook_configs: [{url: %[1]q, send_resolved: true}]}
-`, address)
+	defer free.Close()
+	o.address, o.mock = free.Addr().String(), mock.URL
+	return o
 }
 
-type notification struct {
-	Receiver string
-	Alerts   []struct {
-		Status              string
-		Labels, Annotations map[string]string
+func (o *onCall) serve(w http.ResponseWriter, r *http.Request) {
+	var event struct {
+		RoutingKey string `json:"routing_key"`
+		Action     string `json:"event_action"`
+		DedupKey   string `json:"dedup_key"`
+		Payload    struct {
+			Summary, Severity string
+			Details           map[string]string `json:"custom_details"`
+		}
+		Attachments []struct{ Title, Color string }
 	}
-}
-
-func (n notification) String() string {
-	var alerts []string
-	for _, alert := range n.Alerts {
-		alerts = append(alerts, alert.Labels["name"]+" "+alert.Labels["severity"]+" "+alert.Status)
+	if err := json.NewDecoder(r.Body).Decode(&event); err != nil {
+		o.t.Error(err)
 	}
-	slices.Sort(alerts)
-	return strings.Join(alerts, ", ")
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if r.URL.Path == "/slack" {
+		state := map[string]string{"danger": "firing", "good": "resolved"}[event.Attachments[0].Color]
+		o.heard = append(o.heard, "chat "+state+" "+event.Attachments[0].Title)
+		fmt.Fprint(w, "ok")
+		return
+	}
+	if event.RoutingKey != "the-key" || event.Payload.Severity != "critical" {
+		o.t.Errorf("PagerDuty got %+v", event)
+	}
+	o.heard, o.details = append(o.heard, "pager "+event.Action+" "+event.Payload.Summary), event.Payload.Details
+	if o.incidents[event.DedupKey] = event.Payload.Summary; event.Action == "resolve" {
+		delete(o.incidents, event.DedupKey)
+	}
+	w.WriteHeader(http.StatusAccepted)
 }
 
-func startAlertmanager(t *testing.T, address, receiver string) {
-	dir := t.TempDir()
-	config := filepath.Join(dir, "alertmanager.yml")
-	if err := os.WriteFile(config, alertmanagerConfig(t, receiver), 0o600); err != nil {
+func (o *onCall) channels() []Channel {
+	return Config{AlertmanagerURLs: []string{"http://" + o.address + "/"}}.Channels()
+}
+
+// startAlertmanager runs it on the manual's configuration, with only the folder and PagerDuty's address changed.
+func (o *onCall) startAlertmanager() {
+	t, dir := o.t, o.t.TempDir()
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "alerts.md"))
+	if err != nil {
 		t.Fatal(err)
 	}
+	_, config, _ := strings.Cut(string(manual), "## Alertmanager\n")
+	_, config, _ = strings.Cut(config, "```yaml\n")
+	config, _, _ = strings.Cut(config, "```")
+	for name, content := range map[string]string{
+		"alertmanager.yml": strings.ReplaceAll(config, "/etc/alertmanager", dir) + "global: {pagerduty_url: " + o.mock + "/v2/enqueue}\n",
+		"pagerduty-key":    "the-key",
+		"slack-url":        o.mock + "/slack",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
 	process := exec.CommandContext(t.Context(), testenv.Require(t, "prometheus-alertmanager"),
-		"--config.file="+config, "--storage.path="+dir, "--web.listen-address="+address, "--cluster.listen-address=")
+		"--config.file="+filepath.Join(dir, "alertmanager.yml"), "--storage.path="+dir, "--web.listen-address="+o.address, "--cluster.listen-address=")
 	if err := process.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = process.Wait() })
 }
 
-func TestAlertmanagerFiresAndResolvesOnTheDocumentedRoute(t *testing.T) {
-	notifications := make(chan notification, 100)
-	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		var n notification
-		if err := json.NewDecoder(r.Body).Decode(&n); err != nil {
-			t.Error(err)
-		}
-		notifications <- n
-	}))
-	t.Cleanup(receiver.Close)
-	var all []notification
-	await := func(want string) notification {
-		t.Helper()
-		for deadline := time.After(time.Minute); ; {
-			if i := slices.IndexFunc(all, func(n notification) bool { return n.Receiver+": "+n.String() == want }); i >= 0 {
-				return all[i]
-			}
-			select {
-			case n := <-notifications:
-				all = append(all, n)
-			case <-deadline:
-				t.Fatalf("the receiver never got %q; it got %q", want, all)
-			}
-		}
+// expect waits until as much has been heard as is wanted, and requires that it be just that.
+func (o *onCall) expect(want ...string) {
+	o.t.Helper()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for deadline := time.Now().Add(time.Minute); len(o.heard) < len(want) && time.Now().Before(deadline); {
+		o.mu.Unlock()
+		time.Sleep(20 * time.Millisecond)
+		o.mu.Lock()
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	if slices.Sort(o.heard); !slices.Equal(o.heard, slices.Sorted(slices.Values(want))) {
+		o.t.Fatalf("on-call heard %q, want %q", o.heard, want)
 	}
-	address := free.Addr().String()
-	free.Close()
+	o.heard = nil
+}
 
+func (o *onCall) expectOpenIncidents(want int) {
+	o.t.Helper()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.incidents) != want {
+		o.t.Fatalf("PagerDuty has these open, want %d: %v", want, o.incidents)
+	}
+}
+
+const spike = " CappedRateSpike: campaign "
+
+func TestPagerDutyIsPagedAndClearedThroughTheDocumentedRoute(t *testing.T) {
+	t.Parallel()
+	o := newOnCall(t)
 	// The alerts are posted while Alertmanager is still down.
-	outbox, _ := start(t, new(memoryLog), nil, Config{AlertmanagerURLs: []string{"http://" + address + "/"}}.Channels()...)
+	outbox, _ := start(t, new(memoryLog), nil, o.channels()...)
 	page, mild := firing("page", pipeline.SeverityCritical), firing("mild", pipeline.SeverityWarning)
-	page.Attempted, page.Capped = 412, 240
+	page.Text = "240 of 412 capped"
 	outbox.Post(page)
 	outbox.Post(mild)
-	startAlertmanager(t, address, receiver.URL)
-	await("chat: mild warning firing")
-	for _, alert := range await("pager: page critical firing").Alerts {
-		if alert.Labels["name"] == "page" && (alert.Annotations["capped"] != "240" || alert.Labels["alertname"] != page.Rule) {
-			t.Errorf("labels %v, annotations %v", alert.Labels, alert.Annotations)
-		}
+	o.startAlertmanager()
+	o.expect("pager trigger"+spike+"page", "chat firing"+spike+"mild")
+	if o.details["text"] != page.Text {
+		t.Errorf("PagerDuty's details: %v", o.details)
 	}
 
 	mild.Severity = pipeline.SeverityCritical
 	outbox.Post(mild)
-	await("pager: mild critical firing")
-	await("chat: mild warning resolved")
+	o.expect("pager trigger"+spike+"mild", "chat resolved"+spike+"mild")
 
-	page.Name, page.Capped = "taken over", 900
+	page.Name = "taken over" // which must not page
 	outbox.Post(page)
 	outbox.Post(resolved(page))
-	for _, alert := range await("pager: page critical resolved").Alerts {
-		if alert.Labels["name"] == "page" && alert.Annotations["capped"] != "900" {
-			t.Errorf("the resolved alert has stale numbers: %v", alert.Annotations)
-		}
+	o.expect("pager resolve" + spike + "taken over")
+	o.expectOpenIncidents(1)
+
+	if answer := Try(t.Context(), o.channels(), pipeline.SeverityCritical)[0]; !answer.Accepted {
+		t.Fatal(answer)
 	}
-	if history := fmt.Sprint(all); strings.Contains(history, "taken over") {
-		t.Errorf("a new name must not page: %s", history)
+	o.expect("pager trigger Trial: account (trial)")
+}
+
+func TestATrialExpiresSoon(t *testing.T) {
+	now := time.Now()
+	if ends := postables(pipeline.Alert{Rule: trialRule}, nil, now)[0].EndsAt; ends.Sub(now) != time.Minute {
+		t.Errorf("it ends after %v", ends.Sub(now))
 	}
 }
 

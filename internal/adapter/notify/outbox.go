@@ -25,19 +25,22 @@ type DeliveryLog interface {
 // Outbox keeps sending each alert to each channel until the channel accepts it. It
 // works from memory, so that it can report an outage of the delivery log's database.
 // Where memory and log disagree after a crash, a page is repeated rather than lost.
-type Outbox struct{ workers []*channelWorker }
+type Outbox struct {
+	workers  []*channelWorker
+	recorder *recorder
+}
 
 // NewOutbox returns an outbox that delivers once Run is called.
 func NewOutbox(channels []Channel, deliveryLog DeliveryLog, registry prometheus.Registerer, log *slog.Logger) *Outbox {
 	deliveries := promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "capwatch_alert_deliveries_total", Help: "Attempts to deliver an alert, by channel and result.",
 	}, []string{"channel", "result"})
-	outbox := new(Outbox)
+	outbox := &Outbox{recorder: &recorder{deliveryLog: deliveryLog, log: log, wake: make(signal, 1), unsaved: map[logKey]*pipeline.Alert{}}}
 	for _, channel := range channels {
 		outbox.workers = append(outbox.workers, &channelWorker{
-			channel: channel, deliveryLog: deliveryLog, log: log.With("channel", channel.name),
+			channel: channel, recorder: outbox.recorder, wake: make(signal, 1), log: log.With("channel", channel.name),
 			accepted: deliveries.WithLabelValues(channel.name, "accepted"), failed: deliveries.WithLabelValues(channel.name, "failed"),
-			alerts: map[string]*alertState{}, unsaved: map[logKey]pipeline.Alert{}, wake: make(chan struct{}, 1),
+			queue: queue{repeat: channel.repeat, alerts: map[string]*alertState{}, setAside: map[string]bool{}},
 		})
 	}
 	return outbox
@@ -47,15 +50,15 @@ func NewOutbox(channels []Channel, deliveryLog DeliveryLog, registry prometheus.
 // and queues for each channel what it had not yet accepted.
 func (o *Outbox) Resume(ctx context.Context, stored []pipeline.Alert, now time.Time) error {
 	for _, w := range o.workers {
-		lastSent, err := w.deliveryLog.LastSent(ctx, w.channel.name, now.Add(-RedeliveryWindow))
+		lastSent, err := o.recorder.deliveryLog.LastSent(ctx, w.channel.name, now.Add(-RedeliveryWindow))
 		if err != nil {
 			return err
 		}
-		refused, err := w.deliveryLog.LastSent(ctx, w.channel.refusedKey(), now.Add(-RedeliveryWindow))
+		refused, err := o.recorder.deliveryLog.LastSent(ctx, w.channel.refusedKey(), now.Add(-RedeliveryWindow))
 		if err != nil {
 			return err
 		}
-		w.resume(stored, lastSent, refused)
+		w.queue.resume(stored, lastSent, refused)
 	}
 	return nil
 }
@@ -66,14 +69,15 @@ func (o *Outbox) Post(alert pipeline.Alert) {
 		return
 	}
 	for _, w := range o.workers {
-		w.post(alert)
+		w.queue.post(alert)
+		w.wake.raise()
 	}
 }
 
 // Pending counts the notifications that have not been accepted yet.
 func (o *Outbox) Pending() (pending int) {
 	for _, w := range o.workers {
-		pending += w.pending()
+		pending += w.queue.pending()
 	}
 	return pending
 }
@@ -84,5 +88,10 @@ func (o *Outbox) Run(ctx context.Context) {
 	for _, w := range o.workers {
 		running.Go(func() { w.run(ctx) })
 	}
+	o.recorder.run(ctx)
 	running.Wait()
+	for _, w := range o.workers {
+		w.noteMissed()
+	}
+	o.recorder.save(ctx)
 }

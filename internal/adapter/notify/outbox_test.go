@@ -52,21 +52,21 @@ type receiver struct {
 }
 
 func (r *receiver) channel(repeat time.Duration) Channel {
-	return Channel{name: "test", repeat: repeat, send: func(_ context.Context, alert pipeline.Alert, _ *pipeline.Alert) error {
+	return Channel{name: "test", repeat: repeat, send: func(_ context.Context, alert pipeline.Alert, _ *pipeline.Alert) (string, error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.refuse != nil && r.refuse(alert) {
-			return errors.New("refused")
+			return "", errors.New("refused")
 		}
 		r.got = append(r.got, alert.ID+" "+alert.Severity+" "+alert.State)
-		return nil
+		return "", nil
 	}}
 }
 
-func (r *receiver) setRefuse(refuse func(pipeline.Alert) bool) {
+func (r *receiver) acceptAll() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.refuse = refuse
+	r.refuse = nil
 }
 
 func (r *receiver) expect(t *testing.T, want ...string) {
@@ -149,7 +149,7 @@ func TestAnIncidentInsideAReceiversOutageIsStillSentInOrder(t *testing.T) {
 		if pending := outbox.Pending(); pending != 1 {
 			t.Fatalf("pending %d, want 1", pending)
 		}
-		r.setRefuse(nil)
+		r.acceptAll()
 		r.expect(t, "a critical firing", "a critical resolved")
 		if pending := outbox.Pending(); pending != 0 {
 			t.Fatalf("pending %d, want 0", pending)
@@ -179,7 +179,7 @@ func TestARestartDeliversWhatWasOwedAndNothingElse(t *testing.T) {
 		r.expect(t, "sent critical firing")
 		stop()
 
-		r.setRefuse(nil)
+		r.acceptAll()
 		outbox, _ = start(t, deliveryLog, stored, r.channel(0))
 		r.expect(t, "pending critical firing")
 		outbox.Post(resolved(stored[0]))
@@ -199,7 +199,7 @@ func TestAPageThatARouteMissedIsDeliveredAfterARestartThoughItHasResolved(t *tes
 		r.expect(t)
 		stop()
 
-		r.setRefuse(nil)
+		r.acceptAll()
 		_, stop = start(t, deliveryLog, stored, r.channel(0))
 		r.expect(t, "missed critical firing", "missed critical resolved")
 		stop()

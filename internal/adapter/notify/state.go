@@ -8,7 +8,7 @@ import (
 
 // alertState is what one channel knows of one alert.
 type alertState struct {
-	latest pipeline.Alert
+	latest *pipeline.Alert
 	// missed is the last firing version, kept in case the alert resolves before
 	// the channel can be reached.
 	missed   *pipeline.Alert
@@ -18,17 +18,17 @@ type alertState struct {
 	refusedAs string
 }
 
-func (s *alertState) update(alert pipeline.Alert) {
+func (s *alertState) update(alert *pipeline.Alert) {
 	s.latest = alert
 	if alert.State == pipeline.StateFiring && s.isNews(alert) {
-		s.missed = &alert
+		s.missed = alert
 	}
 }
 
 // pending returns the version that the channel has yet to accept, if any.
-func (s *alertState) pending() (pipeline.Alert, bool) {
+func (s *alertState) pending() (*pipeline.Alert, bool) {
 	if s.missed != nil && s.latest.State == pipeline.StateResolved {
-		return *s.missed, true
+		return s.missed, true
 	}
 	return s.latest, s.isNews(s.latest)
 }
@@ -40,16 +40,16 @@ func (s *alertState) repeatDue(repeat time.Duration, now time.Time) bool {
 
 // isNews holds for an alert's firing, escalating and resolving. New numbers, a
 // new name, and a relapse that reopens a resolved alert are not worth a page.
-func (s *alertState) isNews(alert pipeline.Alert) bool {
+func (s *alertState) isNews(alert *pipeline.Alert) bool {
 	switch {
 	case s.lastSent == nil:
 		return true
 	case alert.State == pipeline.StateResolved:
 		return s.lastSent.State == pipeline.StateFiring
 	}
-	return escalates(*s.lastSent, alert)
+	return escalates(s.lastSent, alert)
 }
 
-func escalates(from, to pipeline.Alert) bool {
+func escalates(from, to *pipeline.Alert) bool {
 	return from.Severity != pipeline.SeverityCritical && to.Severity == pipeline.SeverityCritical
 }

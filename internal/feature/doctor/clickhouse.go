@@ -126,7 +126,7 @@ func checkHeartbeat(ctx context.Context, db doctordb.DB) Check {
 			"read ingest's log, or run more ingest processes")
 	case beat.Undelivered > 0:
 		return warned(name, "aggregate runs, and owes "+textfmt.Plural(int(beat.Undelivered), "notification"),
-			"check CAPWATCH_ALERT_WEBHOOK_URL and CAPWATCH_ALERTMANAGER_URL; aggregate's log names the one that fails")
+			"run capwatch alerts test, or read aggregate's log, which names the route that fails")
 	}
 	return passed(name, fmt.Sprintf("aggregate ran %s ago", beat.Age))
 }
