@@ -12,6 +12,8 @@ const (
 	// The tick is exact while the database, and the minutes to refresh, hold fewer facts than these.
 	exactBelowStored = 10_000_000
 	exactBelowLive   = 50_000
+	// busyLive is the facts of the last six minutes from which the tick does not sum their hour.
+	busyLive = 200_000
 	// estimateLookback is how far an estimate searches for a message's earlier facts.
 	estimateLookback = time.Hour
 	// failureLag is how long after a message's start its failure usually comes.
@@ -65,8 +67,9 @@ func (l *live) refresh(ctx context.Context, changed, now time.Time) (bool, error
 		}
 		err = l.store.Estimate(ctx, onward(from), from.Add(-estimateLookback))
 	}
-	// With many accounts an hour has millions of cells, and the detector needs only the 10 s windows.
-	if err == nil && (stored < exactBelowStored || !l.hasQuickPasses) {
+	// A busy hour of many accounts has millions of cells, and the detector needs only the 10 s windows.
+	leftToQuickPass := l.hasQuickPasses && stored >= exactBelowStored && sumFrom(counts, time.Time{}) >= busyLive
+	if err == nil && !leftToQuickPass {
 		err = l.store.RollUp(ctx, onward(from).hours())
 	}
 	if err != nil {

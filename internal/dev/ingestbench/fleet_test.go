@@ -29,10 +29,17 @@ func BenchmarkFleet(b *testing.B) {
 				if accounts == 1 {
 					return
 				}
+				b.Run("report/unsettled", func(b *testing.B) { s.report(b, "client_500", 7) })
 				s.settle()
 				for _, client := range []string{"client_0", "client_500"} {
 					for _, days := range []int{7, 30} {
-						b.Run(fmt.Sprintf("report/%s/%dd", client, days), func(b *testing.B) { s.report(b, client, days) })
+						b.Run(fmt.Sprintf("report/%s/%dd", client, days), func(b *testing.B) {
+							counted, from := s.report(b, client, days)
+							const folded = "SELECT count() FROM settled_messages WHERE attempted AND time >= %d AND account IN (SELECT account FROM businesses WHERE business = '%s')"
+							if want := s.number(fmt.Sprintf(folded, from.Unix(), client)); counted != int64(want) {
+								b.Fatalf("the report has %d of %d messages", counted, want)
+							}
+						})
 					}
 				}
 			})
@@ -40,22 +47,19 @@ func BenchmarkFleet(b *testing.B) {
 	}
 }
 
-// report measures one client's report, with its caveats, and checks it against the folded messages.
-func (s *site) report(b *testing.B, client string, days int) {
+// report measures one client's report, with its caveats.
+func (s *site) report(b *testing.B, client string, days int) (messages int64, from time.Time) {
 	db := reportdb.New(s.db).In(testenv.Must(s.accounts.Scope(client, ""))(b))
 	span := aggregate.Span{From: s.now.Truncate(time.Minute).AddDate(0, 0, -days), To: s.now.Add(time.Hour)}
-	want := s.number(fmt.Sprintf("SELECT count() FROM settled_messages WHERE attempted AND time >= %d AND %s", span.From.Unix(), db.InScope("account")))
 	var took []time.Duration
 	for range 5 {
 		started := time.Now()
-		r := testenv.Must(report.Read(b.Context(), db, span))(b)
+		messages = testenv.Must(report.Read(b.Context(), db, span))(b).Totals.Attempted
 		took = append(took, time.Since(started))
-		if r.Totals.Attempted != int64(want) {
-			b.Fatalf("the report has %d of %d messages", r.Totals.Attempted, want)
-		}
 	}
 	slices.Sort(took)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(took[len(took)/2].Seconds(), "median-s")
-	b.ReportMetric(float64(want), "messages")
+	b.ReportMetric(float64(messages), "messages")
+	return messages, span.From
 }

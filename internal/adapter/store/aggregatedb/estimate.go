@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/commondb"
 	"capwatch/pipeline/aggregate"
@@ -91,6 +93,8 @@ func (d DB) Estimate(ctx context.Context, span aggregate.Span, since time.Time) 
 		values["since"] = store.Seconds(near)
 	}
 	values["earlier"] = list(earlier, func(key uint64) string { return strconv.FormatUint(key, 10) })
+	// Each block reads every distinct set of labels in it again, and many accounts have tens of thousands.
+	ctx = store.Tune(ctx, clickhouse.Settings{"max_block_size": 500_000})
 	return d.replaceSpan(ctx, span, toSum("false", d.unfolded()+" AS m WHERE m.key NOT IN {earlier:Array(UInt64)} AND "+counted("from")), values)
 }
 

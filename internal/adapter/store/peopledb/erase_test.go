@@ -220,7 +220,7 @@ func TestEraseSurvivesACrashAfterEachDelete(t *testing.T) {
 			t.Fatalf("after run %d their stops are %v, want %v", runs, got, want)
 		}
 	}
-	if runs != len(New(s).personalTables()) {
+	if runs != len(s.personalTables()) {
 		t.Errorf("it took %d runs, want one for each table", runs)
 	}
 	expectErased(t, s, gone, before)

@@ -82,11 +82,13 @@ func (d DB) Uncounted(ctx context.Context, span aggregate.Span) (uncounted int64
 // lateSamples returns the two ends of the part of span that aggregate may not have finished.
 func (d DB) lateSamples(ctx context.Context, span aggregate.Span) ([]aggregate.Span, error) {
 	// While the tick is writing windows, the last minutes always lag a little, and are left out.
+	// So is what a pass has finished, once no history is left to fold.
 	const query = `
 WITH (SELECT max(revision) > now() - 15 FROM windows WHERE start > now() - 3600) AS ticking
 SELECT min(gained.1), max(gained.2) FROM receipts
 ARRAY JOIN arrayConcat(arrayMap(m -> (m, m + 60), opened), arrayMap(h -> (h, h + 3600), touched)) AS gained
 WHERE time >= (SELECT toDateTime(greatest(toUInt32(max(time)), 3600) - 3600, 'UTC') FROM heartbeats)
+	AND time > (SELECT if(toUInt32(max(folded_from)) = 0, min(through), toDateTime64(0, 3, 'UTC')) FROM settle_runs)
 	AND gained.2 > toDateTime({from:UInt32}, 'UTC') AND gained.1 < toDateTime({to:UInt32}, 'UTC')
 	AND (NOT ticking OR gained.2 < toDateTime(time, 'UTC') - 300)`
 	var late aggregate.Span
