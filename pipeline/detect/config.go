@@ -25,6 +25,9 @@ type Config struct {
 	GrafanaURL  string `env:"GRAFANA_URL" doc:"Grafana's address as on-call reaches it. Without it, alerts have no dashboard link."`
 	RunbookURL  string `env:"RUNBOOK_URL" doc:"The web address of your copy of docs/runbook.md. The rule's name is added as an anchor. Without it, alerts have no runbook link."`
 	Rules       Rules  `env:"-"`
+	// AccountsApart is for accounts of different owners. Refused sends that name no
+	// account are then an incident of their own, and never part of an account's.
+	AccountsApart bool `env:"-"`
 }
 
 // Validate reports the first wrong setting.

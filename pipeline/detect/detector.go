@@ -64,6 +64,7 @@ func New(config Config) *Detector {
 		config:    config,
 		index:     seriesIndex{rules: config.Rules, series: map[pipeline.Dimensions]*series{}},
 		history:   history{leniency: config.leniency()},
+		incidents: incidents{apart: config.AccountsApart, byID: map[string]*incident{}, byAccount: map[string][]*incident{}},
 		baselines: map[baselineKey]pipeline.Baseline{},
 	}
 }
@@ -162,7 +163,7 @@ func (d *Detector) forget(clock int64) {
 	newHour := floor(before, hour) > d.timeline.frozenBefore
 	d.timeline.freeze(before)
 	if newHour {
-		d.index.forget(before)
+		d.index.forget(before, d.incidents.openTracks())
 		d.history.forget(before)
 		d.incidents.forget(before)
 	}

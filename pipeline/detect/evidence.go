@@ -9,7 +9,7 @@ import (
 )
 
 // A diagnosis reads the newest windows of an incident, within these bounds.
-// The open incidents share the cells, so that many at once do not slow a tick.
+// An account's open incidents share the cells, so that many at once do not slow a tick.
 const (
 	evidenceSpan  = hour
 	evidenceCells = 200_000
@@ -71,15 +71,14 @@ func (d *Detector) gather(in *incident) *evidence {
 	last := lead.episodes[len(lead.episodes)-1]
 	from, _ := d.timeline.search(max(last.since, last.lastBad-evidenceSpan))
 	to, _ := d.timeline.search(last.lastBad)
-	budget := evidenceCells / max(1, d.incidents.countOpen())
+	budget := evidenceCells / max(1, d.incidents.countOpen(in.account))
 	for _, f := range slices.Backward(d.timeline.frames[from:to]) {
-		for i := range f.cells {
-			if c := &f.cells[i]; c.attempted > 0 && c.Account == in.account {
+		for c := range f.cellsOf(in.account) {
+			if budget--; c.attempted > 0 {
 				e.addContext(c, lead)
 				e.addOwn(c, lead.track)
 			}
 		}
-		budget -= len(f.cells)
 		if budget < 0 && e.whole.n > 0 {
 			break
 		}

@@ -65,7 +65,7 @@ func (d *Detector) watchFeed(clock int64, feed Feed) {
 	lag := int64(max(feed.WebhooksLag, feed.SendsLag) / time.Second)
 
 	// The grace periods only delay a new alert. One that is firing goes on at any sign of trouble.
-	firing := slices.ContainsFunc(d.incidents.all, func(in *incident) bool {
+	firing := slices.ContainsFunc(d.incidents.byAccount[pipeline.Unknown], func(in *incident) bool {
 		return in.lead.Rule == pipeline.RulePipelineBlind && in.published.State == pipeline.StateFiring
 	})
 	reason, since := noFault, clock

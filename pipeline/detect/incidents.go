@@ -14,7 +14,23 @@ const incidentMemory = 2 * day
 
 // incidents holds the open and the recent incidents, oldest first.
 type incidents struct {
-	all []*incident
+	all       []*incident
+	byID      map[string]*incident
+	byAccount map[string][]*incident
+	apart     bool // Config.AccountsApart
+}
+
+func (is *incidents) add(in *incident) {
+	is.all, is.byID[in.id], is.byAccount[in.account] = append(is.all, in), in, append(is.byAccount[in.account], in)
+}
+
+// around returns the incidents that may be near a signal.
+func (is *incidents) around(s *signal) []*incident {
+	anyUnknown := s.track.account == pipeline.Unknown || is.byAccount[pipeline.Unknown] != nil
+	if s.track.kind == kindDelivery && anyUnknown && !is.apart {
+		return is.all
+	}
+	return is.byAccount[s.track.account]
 }
 
 // take adds a signal to the incident that it belongs to, or opens one.
@@ -39,7 +55,7 @@ func (is *incidents) take(s signal) {
 // find prefers the incident that already has the signal's subject.
 func (is *incidents) find(s *signal, severity string) *incident {
 	var related *incident
-	for _, in := range is.all {
+	for _, in := range is.around(s) {
 		if in.severity != severity || !in.near(s) {
 			continue
 		}
@@ -55,7 +71,7 @@ func (is *incidents) find(s *signal, severity string) *incident {
 
 // escalateOrOpen escalates the warning that a critical signal continues, or else calls open.
 func (is *incidents) escalateOrOpen(s *signal) *incident {
-	for _, in := range is.all {
+	for _, in := range is.around(s) {
 		warnsOfSubject := in.severity == pipeline.SeverityWarning && in.lead.Affected == s.subject()
 		if warnsOfSubject && in.near(s) && in.continuedBy(s) {
 			in.escalate(s)
@@ -74,8 +90,8 @@ func (is *incidents) open(s *signal) *incident {
 		anchor = floor(s.openedAt, day)
 	}
 	id := s.id(anchor, 0)
-	for attempt := 1; is.byID(id) != nil; attempt++ {
-		holder := is.byID(id)
+	for attempt := 1; is.byID[id] != nil; attempt++ {
+		holder := is.byID[id]
 		escalated := s.severity == pipeline.SeverityWarning && holder.severity == pipeline.SeverityCritical
 		if escalated && holder.since >= s.since {
 			return nil
@@ -87,7 +103,7 @@ func (is *incidents) open(s *signal) *incident {
 		id: id, account: s.track.account, severity: s.severity,
 		lead: lead, members: []*member{lead}, since: s.since, openedAt: s.openedAt + judgeDelay,
 	}
-	is.all = append(is.all, in)
+	is.add(in)
 	return in
 }
 
@@ -97,21 +113,27 @@ func (s *signal) id(anchor int64, attempt int) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-func (is *incidents) byID(id string) *incident {
-	if i := slices.IndexFunc(is.all, func(in *incident) bool { return in.id == id }); i >= 0 {
-		return is.all[i]
-	}
-	return nil
-}
-
-func (is *incidents) countOpen() int {
+func (is *incidents) countOpen(account string) int {
 	open := 0
-	for _, in := range is.all {
+	for _, in := range is.byAccount[account] {
 		if in.resolvedAt == 0 {
 			open++
 		}
 	}
 	return open
+}
+
+// openTracks returns the tracks by which open incidents tell whether sending goes on, and has recovered.
+func (is *incidents) openTracks() map[*track]bool {
+	tracks := map[*track]bool{}
+	for _, in := range is.all {
+		for _, m := range in.members {
+			if in.resolvedAt == 0 {
+				tracks[m.track] = true
+			}
+		}
+	}
+	return tracks
 }
 
 // resolve closes the incidents that have been quiet up to now. One that is
@@ -130,17 +152,23 @@ func (is *incidents) resolve(now, settled int64) {
 
 // forget drops old incidents, once the caller has been told how they ended.
 func (is *incidents) forget(frozenBefore int64) {
-	is.all = slices.DeleteFunc(is.all, func(in *incident) bool {
+	kept := slices.DeleteFunc(is.all, func(in *incident) bool {
 		return in.resolutionPublished() && in.resolvedAt < frozenBefore-incidentMemory
 	})
+	is.all = nil
+	clear(is.byID)
+	clear(is.byAccount)
+	for _, in := range kept {
+		is.add(in)
+	}
 }
 
 // restore takes in a stored alert. Of an incident that is known already, it
 // takes only what another aggregator has done first.
 func (is *incidents) restore(alert pipeline.Alert) {
-	known := is.byID(alert.ID)
+	known := is.byID[alert.ID]
 	if known == nil {
-		is.all = append(is.all, restored(alert))
+		is.add(restored(alert))
 		return
 	}
 	escalated := alert.Severity == pipeline.SeverityCritical && known.severity == pipeline.SeverityWarning

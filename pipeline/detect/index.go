@@ -96,9 +96,9 @@ func (index *seriesIndex) track(key trackKey) *track {
 }
 
 // forget drops the series that can no longer affect a window from frozenBefore
-// on, and then the groups and tracks that no series feeds.
-func (index *seriesIndex) forget(frozenBefore int64) {
-	groups, tracks := map[*forecastGroup]bool{}, map[*track]bool{}
+// on, and then the groups and tracks that no series feeds. It keeps the tracks that it is given.
+func (index *seriesIndex) forget(frozenBefore int64, tracks map[*track]bool) {
+	groups := map[*forecastGroup]bool{}
 	maps.DeleteFunc(index.series, func(_ pipeline.Dimensions, s *series) bool {
 		if s.seen < frozenBefore-evidenceLife && !s.awaitsLearning(frozenBefore) {
 			return true

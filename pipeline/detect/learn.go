@@ -24,24 +24,25 @@ func (d *Detector) learn(f *frame) {
 	}
 	var due []*track
 	for _, t := range d.index.tracks {
-		if t.sampleOver(now) {
+		if t.sampleStart != 0 && t.sampleOverAt() <= now {
 			due = append(due, t)
 		}
 	}
-	slices.SortFunc(due, func(a, b *track) int { return cmp.Or(cmp.Compare(a.last, b.last), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(due, func(a, b *track) int {
+		return cmp.Or(cmp.Compare(a.sampleOverAt(), b.sampleOverAt()), cmp.Compare(a.last, b.last), cmp.Compare(a.name, b.name))
+	})
 	for _, t := range due {
 		d.learnSample(f, t, now)
 	}
 }
 
-func (t *track) sampleOver(now int64) bool {
-	switch {
-	case t.sampleStart == 0:
-		return false
-	case t.kind == kindCampaign && !t.long():
-		return now-t.last > runGap
+// sampleOverAt is the start of the first block in which the sample is over. It is
+// learned as of then, since the fold may get there by another account's frame, or much later.
+func (t *track) sampleOverAt() int64 {
+	if t.kind == kindCampaign && !t.long() {
+		return floor(t.last+runGap, blockLength) + blockLength
 	}
-	return t.sampleStart < floor(now, hour)
+	return max(floor(t.sampleStart, hour)+hour, floor(t.last, blockLength)+blockLength)
 }
 
 // sample is some finished traffic of one track.
@@ -72,10 +73,11 @@ func (d *Detector) learnSample(f *frame, t *track, now int64) {
 		return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.segment, b.segment))
 	})
 	if s.n > 0 {
-		d.history.learnRates(f, &s, now)
+		over := t.sampleOverAt()
+		d.history.learnRates(f, &s, over)
 		if s.familiar && !s.alarmed {
-			d.history.learnNoise(f, &s, now)
-			d.history.learnDrift(f, &s, now)
+			d.history.learnNoise(f, &s, over)
+			d.history.learnDrift(f, &s, over)
 		}
 	}
 	for _, g := range s.groups {

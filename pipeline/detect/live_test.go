@@ -21,7 +21,11 @@ type aggregator struct {
 
 // start learns the traffic before now.
 func start(tr *traffic, now time.Duration, stored ...pipeline.Alert) *aggregator {
-	a := &aggregator{Detector: detect.New(detect.Config{}), now: now, tick: 5 * time.Second, feed: detect.Feed{Live: true}}
+	return startWith(detect.Config{}, tr, now, stored...)
+}
+
+func startWith(config detect.Config, tr *traffic, now time.Duration, stored ...pipeline.Alert) *aggregator {
+	a := &aggregator{Detector: detect.New(config), now: now, tick: 5 * time.Second, feed: detect.Feed{Live: true}}
 	a.stored = slices.Clone(stored)
 	a.Restore(stored)
 	for _, window := range tr.windows() {

@@ -84,3 +84,42 @@ func BenchmarkTick(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkAccounts has the same 4,000 campaigns send in every window, from one account
+// and from 2,000. Each step adds a window, changes one a minute old, and judges.
+func BenchmarkAccounts(b *testing.B) {
+	for _, bad := range []int{0, 40, 2000} {
+		for _, accounts := range []int{1, 2000} {
+			b.Run(fmt.Sprint(bad, " bad campaigns, ", accounts, " accounts"), func(b *testing.B) {
+				var versions [2][]pipeline.Cell
+				for i := range 4000 {
+					for late := range versions {
+						cell := cellOf(fmt.Sprint("template", i), fmt.Sprint("campaign", i), 20, int64(2+late))
+						if cell.Account = fmt.Sprint("account", i%accounts); i < bad {
+							cell.Failed, cell.Capped = cell.Failed+16, cell.Capped+16
+						}
+						versions[late] = append(versions[late], cell)
+					}
+				}
+				d, now := New(Config{}), scaleStart
+				step := func() int {
+					d.Observe(pipeline.Window{Start: now.Add(-time.Minute), Cells: versions[1]})
+					d.Observe(pipeline.Window{Start: now, Cells: versions[0]})
+					now = now.Add(pipeline.WindowLength)
+					defer d.Baselines()
+					return len(d.Judge(now, Feed{Live: true}))
+				}
+				for now.Before(scaleStart.Add(20 * time.Minute)) {
+					d.Observe(pipeline.Window{Start: now, Cells: versions[1]})
+					now = now.Add(pipeline.WindowLength)
+				}
+				if alerts := step(); alerts != bad {
+					b.Fatalf("%d alerts", alerts)
+				}
+				for b.Loop() {
+					step()
+				}
+			})
+		}
+	}
+}

@@ -2,6 +2,7 @@ package detect
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 )
 
@@ -14,11 +15,28 @@ type frame struct {
 	start    int64
 	cells    []cell
 	hasSends bool
+	// An account's cells as a chain of places, counted from 1. Only a diagnosis needs it, and makes it.
+	firstOf map[string]int32
+	nextOf  []int32
 	// opening saves the states that no earlier frame of this block changed, and
 	// repeat saves the rest. repeat is dropped once the frame is a block old.
 	opening      journal
 	repeat       *journal
 	undoLearning []func()
+}
+
+func (f *frame) cellsOf(account string) iter.Seq[*cell] {
+	if f.firstOf == nil {
+		f.firstOf, f.nextOf = map[string]int32{}, make([]int32, len(f.cells))
+		for i, c := range slices.Backward(f.cells) {
+			f.nextOf[i], f.firstOf[c.Account] = f.firstOf[c.Account], int32(i+1)
+		}
+	}
+	return func(yield func(*cell) bool) {
+		for place := f.firstOf[account]; place != 0 && yield(&f.cells[place-1]); {
+			place = f.nextOf[place-1]
+		}
+	}
 }
 
 // journal holds states as they were before a frame changed them.
@@ -97,7 +115,7 @@ func (t *timeline) replace(start int64, cells []cell) (undoneFrom int64, changed
 	if !found {
 		t.frames = slices.Insert(t.frames, i, &frame{start: start})
 	}
-	t.frames[i].cells = cells
+	t.frames[i].cells, t.frames[i].firstOf = cells, nil
 	t.frames[i].hasSends = slices.ContainsFunc(cells, func(c cell) bool { return c.awaiting > 0 || c.withSend > 0 })
 	return undoneFrom, true
 }
