@@ -37,6 +37,7 @@ const (
 	ScopeTemplate = "template"
 	ScopeNumber   = "number"
 	ScopeAccount  = "account"
+	ScopePlatform = "platform" // one incident on many accounts; the alert itself has no account
 )
 
 // Alert is one incident. This JSON is the report's entry, the record on the
@@ -63,16 +64,19 @@ type Alert struct {
 	Sending      bool       `json:"sending"` // whether messages are still going out
 	// Historical marks an incident that was over before capwatch saw it. It is
 	// stored and notifies nobody.
-	Historical   bool       `json:"historical"`
-	Affects      []Affected `json:"affects"` // what else joined this incident; never null
-	Cause        string     `json:"cause"`
-	Action       string     `json:"action"`
-	Text         string     `json:"text"`
-	DashboardURL string     `json:"dashboard_url"`
-	RunbookURL   string     `json:"runbook_url"`
+	Historical bool       `json:"historical"`
+	Affects    []Affected `json:"affects"` // what else joined this incident; never null
+	// PartOf is the id of a wider incident. A page is a critical, firing alert with none.
+	PartOf       *string           `json:"part_of"`
+	Labels       map[string]string `json:"labels,omitempty"` // the account's, from the accounts file
+	Cause        string            `json:"cause"`
+	Action       string            `json:"action"`
+	Text         string            `json:"text"`
+	DashboardURL string            `json:"dashboard_url"`
+	RunbookURL   string            `json:"runbook_url"`
 }
 
-// Affected is a campaign, template or number that joined an incident.
+// Affected is a campaign, template, number or account that joined an incident.
 type Affected struct {
 	Rule  string `json:"rule"`
 	Scope string `json:"scope"`

@@ -85,7 +85,7 @@ func (c replayCommand) Run(ctx context.Context, out console) error {
 		if c.Format == "html" {
 			return c.printScorecard(ctx, reportdb.New(db).In(scope), card, tally, out)
 		}
-		result, err := replay.Report(ctx, db, tally, detector)
+		result, err := replay.Report(ctx, db, scope, tally, detector)
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/url"
 	"strconv"
 	"time"
@@ -41,7 +42,8 @@ func alertmanager(address string) Channel {
 }
 
 // postables keeps the labels that the alert first had, since to Alertmanager
-// new labels are a new page. An escalation is meant to page, and ends the warning.
+// new labels are a new page. One that escalates, or joins or leaves a wider
+// incident, is meant to be routed anew, and ends under its old labels.
 func postables(alert pipeline.Alert, lastSent *pipeline.Alert, now time.Time) []postable {
 	current := postable{
 		Labels: labels(alert), Annotations: annotations(alert), GeneratorURL: alert.DashboardURL,
@@ -60,7 +62,7 @@ func postables(alert pipeline.Alert, lastSent *pipeline.Alert, now time.Time) []
 	}
 	previous := current
 	previous.Labels = labels(*lastSent)
-	if alert.State == pipeline.StateResolved || !escalates(lastSent, &alert) {
+	if alert.State == pipeline.StateResolved || !moves(lastSent, &alert) {
 		return []postable{previous}
 	}
 	previous.EndsAt = now
@@ -68,10 +70,18 @@ func postables(alert pipeline.Alert, lastSent *pipeline.Alert, now time.Time) []
 }
 
 func labels(alert pipeline.Alert) map[string]string {
-	return map[string]string{
+	// What comes from the accounts file is the operator's own, and must match their routes as written.
+	all := map[string]string{"business": alert.Business, "part_of": partOf(&alert)}
+	if alert.Business == alert.Account {
+		all["business"] = escapeForSlack(alert.Business)
+	}
+	maps.Copy(all, alert.Labels)
+	maps.Copy(all, map[string]string{
 		"alertname": alert.Rule, "severity": alert.Severity, "service": "capwatch", "alert_id": alert.ID,
 		"account": escapeForSlack(alert.Account), "scope": alert.Scope, "name": escapeForSlack(alert.Name),
-	}
+	})
+	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
+	return all
 }
 
 func annotations(alert pipeline.Alert) map[string]string {

@@ -3,6 +3,7 @@ package notify
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -164,6 +165,78 @@ func TestPagerDutyIsPagedAndClearedThroughTheDocumentedRoute(t *testing.T) {
 		t.Fatal(answer)
 	}
 	o.expect("pager trigger Trial: account (trial)")
+}
+
+func member(id, platformID string) pipeline.Alert {
+	alert := firing(id, pipeline.SeverityCritical)
+	alert.PartOf = &platformID
+	return alert
+}
+
+func platformAlert(id string) pipeline.Alert {
+	alert := firing(id, pipeline.SeverityCritical)
+	alert.Account, alert.Scope = "", pipeline.ScopePlatform
+	return alert
+}
+
+func TestTheDocumentedRouteInhibitsAPlatformIncidentsMembers(t *testing.T) {
+	t.Parallel()
+	const storm = " CappedRateSpike: platform storm"
+	o := newOnCall(t)
+	o.startAlertmanager()
+	outbox, _ := start(t, new(memoryLog), nil, o.channels()...)
+	outbox.Post(firing("early", pipeline.SeverityCritical))
+	o.expect("pager trigger" + spike + "early")
+
+	outbox.Post(platformAlert("storm"))
+	members := []string{"early", "late"}
+	for i := range 198 {
+		members = append(members, fmt.Sprint(i))
+	}
+	for _, id := range members {
+		if id != "late" {
+			outbox.Post(member(id, "storm"))
+		}
+	}
+	o.expect("pager trigger"+storm, "pager resolve"+spike+"early")
+	o.expectOpenIncidents(1)
+
+	outbox.Post(member("late", "storm"))
+	outbox.Post(firing("unrelated", pipeline.SeverityCritical))
+	o.expect("pager trigger" + spike + "unrelated")
+
+	// Two stay bad, and are no longer members.
+	outbox.Post(firing("early", pipeline.SeverityCritical))
+	outbox.Post(firing("late", pipeline.SeverityCritical))
+	o.expect("pager trigger"+spike+"early", "pager trigger"+spike+"late")
+
+	for _, id := range members[2:] {
+		outbox.Post(resolved(member(id, "storm")))
+	}
+	outbox.Post(resolved(platformAlert("storm")))
+	o.expect("pager resolve" + storm)
+
+	// A member with no platform alert to inhibit it shows that the chat would have heard of the others.
+	orphan := member("orphan", "gone")
+	orphan.Rule = pipeline.RuleDeliveryOutage
+	outbox.Post(orphan)
+	o.expect("chat firing DeliveryOutage: campaign orphan")
+	o.expectOpenIncidents(3)
+}
+
+func TestTheAccountsFileAddsLabelsAndWithoutItThereAreNoMore(t *testing.T) {
+	alert := firing("a", pipeline.SeverityCritical)
+	want := map[string]string{
+		"alertname": alert.Rule, "severity": "critical", "service": "capwatch", "alert_id": "a", "account": "7700", "scope": "campaign", "name": "a",
+	}
+	if got := labels(alert); !maps.Equal(got, want) {
+		t.Errorf("with no file: %v", got)
+	}
+	alert.Business, alert.Labels, alert.PartOf = "acme.in", map[string]string{"team": "R&D"}, new("storm")
+	want["business"], want["team"], want["part_of"] = "acme.in", "R&D", "storm"
+	if got := labels(alert); !maps.Equal(got, want) {
+		t.Errorf("with one: %v", got)
+	}
 }
 
 func TestATrialExpiresSoon(t *testing.T) {

@@ -234,10 +234,34 @@ func TestAForgetfulChannelHearsAgainOnlyWhileFiring(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var r receiver
 		outbox, _ := start(t, new(memoryLog), nil, r.channel(25*time.Second))
+		time.Sleep(time.Until(time.Now().Truncate(25 * time.Second).Add(26 * time.Second)))
 		alert := firing("a", pipeline.SeverityCritical)
 		outbox.Post(alert)
 		r.expect(t, "a critical firing", "a critical firing", "a critical firing")
 		outbox.Post(resolved(alert))
 		r.expect(t, "a critical resolved")
+	})
+}
+
+func TestAPlatformAlertFiresFirstAndResolvesLast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := receiver{refuse: func(pipeline.Alert) bool { return true }}
+		outbox, _ := start(t, new(memoryLog), nil, r.channel(0))
+		alerts := []pipeline.Alert{firing("a", pipeline.SeverityWarning), member("b", "d"), firing("c", pipeline.SeverityCritical), platformAlert("d")}
+		for _, alert := range alerts {
+			outbox.Post(alert)
+		}
+		r.expect(t)
+		for _, alert := range alerts {
+			outbox.Post(resolved(alert))
+		}
+		r.expect(t)
+		r.acceptAll()
+		r.expect(t, "d critical firing", "c critical firing", "b critical firing", "a warning firing",
+			"c critical resolved", "b critical resolved", "a warning resolved", "d critical resolved")
+
+		// It has never paged, so its relapse does.
+		outbox.Post(firing("b", pipeline.SeverityCritical))
+		r.expect(t, "b critical firing")
 	})
 }

@@ -103,8 +103,10 @@ func byUrgency(a, b delivery) int {
 
 // rank is lowest for what must go first.
 func (d delivery) rank() int {
+	resolved, platform := d.alert.State == pipeline.StateResolved, d.alert.Scope == pipeline.ScopePlatform
 	rank := 0
-	for _, later := range [...]bool{!d.news, d.alert.State == pipeline.StateResolved, d.alert.Severity != pipeline.SeverityCritical} {
+	// In Alertmanager a platform alert inhibits its members, so it fires before them and resolves after them.
+	for _, later := range [...]bool{!d.news, resolved, resolved && platform, d.alert.Severity != pipeline.SeverityCritical, d.alert.PartOf != nil, !platform} {
 		rank *= 2
 		if later {
 			rank++
@@ -133,13 +135,13 @@ func (q *queue) putAside(d delivery, now time.Time) {
 	q.setAside[d.alert.ID], q.retryAt = true, now.Add(longer(q.retryWait))
 }
 
-// newlyMissed returns the firing alerts that the channel has yet to accept, each once at a severity.
+// newlyMissed returns the firing alerts that the channel has yet to accept, each once at a stage.
 func (q *queue) newlyMissed() (missed []pipeline.Alert) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, state := range q.alerts {
-		if state.missed != nil && state.refusedAs != state.missed.Severity {
-			state.refusedAs, missed = state.missed.Severity, append(missed, *state.missed)
+		if state.missed != nil && state.refusedAs != stage(*state.missed) {
+			state.refusedAs, missed = stage(*state.missed), append(missed, *state.missed)
 		}
 	}
 	return missed

@@ -14,13 +14,16 @@ type alertState struct {
 	missed   *pipeline.Alert
 	lastSent *pipeline.Alert // the last version that was news
 	sentAt   time.Time
-	// refusedAs is the severity at which a refusal was last put in the delivery log.
+	// refusedAs is the stage at which a refusal was last put in the delivery log.
 	refusedAs string
 }
 
 func (s *alertState) update(alert *pipeline.Alert) {
 	s.latest = alert
-	if alert.State == pipeline.StateFiring && s.isNews(alert) {
+	if alert.State != pipeline.StateFiring {
+		return
+	}
+	if s.missed = nil; s.isNews(alert) {
 		s.missed = alert
 	}
 }
@@ -33,23 +36,38 @@ func (s *alertState) pending() (*pipeline.Alert, bool) {
 	return s.latest, s.isNews(s.latest)
 }
 
-// repeatDue reports whether a channel that forgets must be sent the alert again.
+// repeatDue reports whether a channel that forgets must be sent the alert again. All come
+// due at the same moment, so that it hears of a platform alert before the members.
 func (s *alertState) repeatDue(repeat time.Duration, now time.Time) bool {
-	return repeat > 0 && s.lastSent != nil && s.lastSent.State == pipeline.StateFiring && now.Sub(s.sentAt) >= repeat
+	return repeat > 0 && s.lastSent != nil && s.lastSent.State == pipeline.StateFiring && s.sentAt.Before(now.Truncate(repeat))
 }
 
-// isNews holds for an alert's firing, escalating and resolving. New numbers, a
-// new name, and a relapse that reopens a resolved alert are not worth a page.
+// isNews holds for an alert's firing, escalating, joining or leaving a wider incident, and
+// resolving. New numbers, a new name, and a relapse that reopens a resolved alert are not worth a page.
 func (s *alertState) isNews(alert *pipeline.Alert) bool {
 	switch {
 	case s.lastSent == nil:
 		return true
 	case alert.State == pipeline.StateResolved:
 		return s.lastSent.State == pipeline.StateFiring
+	case s.lastSent.State == pipeline.StateResolved:
+		return escalates(s.lastSent, alert)
 	}
-	return escalates(s.lastSent, alert)
+	return moves(s.lastSent, alert)
 }
 
+// moves reports whether a firing alert has changed in a way that decides where it is routed.
+func moves(from, to *pipeline.Alert) bool { return escalates(from, to) || partOf(from) != partOf(to) }
+
+// escalates holds for a warning that turns critical, and for a member that becomes a page of its own.
 func escalates(from, to *pipeline.Alert) bool {
-	return from.Severity != pipeline.SeverityCritical && to.Severity == pipeline.SeverityCritical
+	leaves := from.PartOf != nil && to.PartOf == nil
+	return to.Severity == pipeline.SeverityCritical && (from.Severity != pipeline.SeverityCritical || leaves)
+}
+
+func partOf(alert *pipeline.Alert) string {
+	if alert.PartOf == nil {
+		return ""
+	}
+	return *alert.PartOf
 }

@@ -54,7 +54,9 @@ func notificationID(alert pipeline.Alert, lastSent *pipeline.Alert) string {
 	return fmt.Sprintf("msg_%x", sum[:16])
 }
 
-func stage(alert pipeline.Alert) string { return alert.State + " " + alert.Severity }
+func stage(alert pipeline.Alert) string {
+	return alert.State + " " + alert.Severity + " " + partOf(&alert)
+}
 
 func signers(secrets []string) (keys []*standardwebhooks.Webhook, _ error) {
 	const shortest = 24 // bytes, by the convention

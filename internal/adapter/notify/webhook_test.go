@@ -106,7 +106,7 @@ func TestTheWebhookIsSignedAndEachNotificationKeepsItsID(t *testing.T) {
 	seen := map[string]bool{idOf(firing("other", pipeline.SeverityWarning), nil): true}
 	page := firing("a", pipeline.SeverityCritical)
 	var lastSent *pipeline.Alert
-	for i, alert := range []pipeline.Alert{firing("a", pipeline.SeverityWarning), page, resolved(page)} {
+	for i, alert := range []pipeline.Alert{firing("a", pipeline.SeverityWarning), page, member("a", "storm"), page, resolved(page)} {
 		id, retry := idOf(alert, lastSent), alert
 		retry.Capped, retry.Name = 900, "renamed"
 		if again := idOf(retry, lastSent); again != id || seen[id] {

@@ -101,8 +101,9 @@ func Run(ctx context.Context, config Config, registry prometheus.Registerer, rea
 	})
 	outbox := notify.NewOutbox(append(config.Notify.Channels(), topic), aggregatedb.New(db), registry, log)
 	a := aggregation{
-		db: db, labels: config.Labels, accounts: accounts, outbox: outbox, watcher: alerting.NewWatcher(aggregatedb.New(db), detector, outbox.Post, log),
-		admin: admin, health: newAggregateHealth(registry, ready, log), ready: ready, log: log,
+		db: db, labels: config.Labels, accounts: accounts, outbox: outbox,
+		watcher: alerting.NewWatcher(aggregatedb.New(db), detector, accounts.Current, outbox.Post, log),
+		admin:   admin, health: newAggregateHealth(registry, ready, log), ready: ready, log: log,
 	}
 	return a.run(ctx, config.Policy)
 }

@@ -245,7 +245,7 @@ components:
         state: {type: string, enum: [firing, resolved]}
         severity: {type: string, enum: [critical, warning]}
         account: {type: string}
-        scope: {type: string, enum: [campaign, template, number, account]}
+        scope: {type: string, enum: [campaign, template, number, account, platform]}
         name: {type: string}
         template: {type: string}
         since: {type: string, format: date-time}
@@ -259,6 +259,8 @@ components:
         expected_rate: {type: number}
         sending: {type: boolean}
         historical: {type: boolean}
+        part_of: {type: string, nullable: true, description: 'The id of a wider incident. A page is a critical, firing alert with none.'}
+        labels: {type: object, additionalProperties: {type: string}, description: "The account's, from the accounts file. Absent if it has none."}
         affects:
           type: array
           items:

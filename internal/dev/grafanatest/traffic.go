@@ -30,7 +30,8 @@ func (s *Stack) Replay(ctx context.Context, player *sim.Player, until time.Time)
 	if err := aggregate.Settle(ctx, aggregatedb.New(s.Store)); err != nil {
 		return nil, err
 	}
-	return alerting.Replay(ctx, aggregatedb.New(s.Store), settings.Defaults[detect.Config]())
+	outcome, err := alerting.Replay(ctx, aggregatedb.New(s.Store), settings.Defaults[detect.Config](), nil)
+	return outcome.Alerts, err
 }
 
 // Ingest runs the ingest service until all that play produces is stored.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"capwatch/internal/adapter/store/aggregatedb"
+	"capwatch/internal/domain/platform"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
 	"capwatch/pipeline/detect"
@@ -25,6 +26,7 @@ const (
 // loadedDetector is a new detector that has learned the stored history.
 type loadedDetector struct {
 	detector *detect.Detector
+	senders  *platform.Senders
 	// judgeFrom is the start of the windows that no detector has judged yet. Findings
 	// before it are dropped: the detector that saw those windows live knew more.
 	judgeFrom time.Time
@@ -35,7 +37,7 @@ type loadedDetector struct {
 
 func loadDetector(ctx context.Context, db aggregatedb.DB, config detect.Config, judgeFrom, now time.Time) (l loadedDetector) {
 	defer func(started time.Time) { l.cost = time.Since(started) }(time.Now())
-	l = loadedDetector{detector: detect.New(config), judgeFrom: judgeFrom, noHistory: true}
+	l = loadedDetector{detector: detect.New(config), senders: new(platform.Senders), judgeFrom: judgeFrom, noHistory: true}
 	start := now.Add(-historySpan)
 	if judgeFrom.Add(-warmUp).Before(start) {
 		start = judgeFrom.Add(-warmUp)
@@ -51,6 +53,7 @@ func loadDetector(ctx context.Context, db aggregatedb.DB, config detect.Config, 
 	l.err = db.Windows(ctx, history, func(w pipeline.Window) {
 		l.noHistory = false
 		l.detector.Learn(w)
+		l.senders.Note(w)
 	})
 	return l
 }

@@ -49,7 +49,7 @@ func (w *Watcher) judgeLabels(ctx context.Context, now time.Time) error {
 	if changed == nil {
 		return nil
 	}
-	defer w.announceAll(w.keep(changed))
+	defer w.announceAll(w.keep(changed, now))
 	return w.save(ctx)
 }
 
@@ -73,5 +73,5 @@ func tooManyLabels(id string, label aggregatedb.LimitedLabel, config detect.Conf
 
 // judgedApart reports whether an alert is none of the detector's, which must then not be given it.
 func judgedApart(alert pipeline.Alert) bool {
-	return detect.AboutLoss(alert) || alert.Rule == pipeline.RuleTooManyLabels
+	return detect.AboutLoss(alert) || alert.Rule == pipeline.RuleTooManyLabels || alert.Scope == pipeline.ScopePlatform
 }

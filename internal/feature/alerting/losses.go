@@ -39,7 +39,7 @@ func (w *Watcher) judgeLosses(ctx context.Context, now time.Time) error {
 		// This process must resolve the alerts that it announced, so its state overrides the stored one.
 		maps.Copy(known, w.unsaved)
 		maps.Copy(known, w.states)
-		found := w.keep(w.config.JudgeLosses(losses, known, now))
+		found := w.keep(w.config.JudgeLosses(losses, known, now), now)
 		defer w.announceAll(found)
 		if err := w.save(ctx); err != nil {
 			return err

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"capwatch/internal/adapter/store/aggregatedb"
+	"capwatch/internal/domain/business"
+	"capwatch/internal/domain/platform"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
 	"capwatch/pipeline/detect"
@@ -24,11 +26,14 @@ var errNotLoaded = errors.New("nothing is being judged, because reading the stor
 type Watcher struct {
 	db       aggregatedb.DB
 	config   detect.Config
+	accounts func() *business.Directory
 	announce func(pipeline.Alert)
 	log      *slog.Logger
 
 	reloader  reloader
 	detector  *detect.Detector
+	senders   *platform.Senders
+	grouper   *platform.Grouper
 	judgeFrom time.Time
 	observed  map[int64]uint64 // each minute's digest, as the detector has it
 
@@ -41,9 +46,12 @@ type Watcher struct {
 }
 
 // NewWatcher returns a watcher that calls announce with each new or changed alert.
-func NewWatcher(db aggregatedb.DB, config detect.Config, announce func(pipeline.Alert), log *slog.Logger) *Watcher {
+// accounts gives the accounts file as it is now, or always nil.
+func NewWatcher(db aggregatedb.DB, config detect.Config, accounts func() *business.Directory, announce func(pipeline.Alert), log *slog.Logger) *Watcher {
+	config.AccountsApart = accounts() != nil
 	return &Watcher{
-		db: db, config: config, announce: announce, log: log, detector: detect.New(config),
+		db: db, config: config, accounts: accounts, announce: announce, log: log,
+		detector: detect.New(config), senders: new(platform.Senders), grouper: platform.NewGrouper(config),
 		states: map[string]pipeline.Alert{}, unsaved: map[string]pipeline.Alert{},
 	}
 }
@@ -52,6 +60,7 @@ func NewWatcher(db aggregatedb.DB, config detect.Config, announce func(pipeline.
 // aggregator has seen; stored are the recent alerts.
 func (w *Watcher) Resume(progress Progress, stored []pipeline.Alert, judgeFrom, now time.Time) {
 	w.reloader = reloader{progress: progress, wanted: true, wantedAt: now, judgeFrom: judgeFrom}
+	w.grouper.Restore(stored)
 	for _, alert := range stored {
 		if _, newer := w.states[alert.ID]; !newer && alert.State == pipeline.StateFiring {
 			w.states[alert.ID] = alert
@@ -62,7 +71,7 @@ func (w *Watcher) Resume(progress Progress, stored []pipeline.Alert, judgeFrom, 
 // JudgeHealthOnly judges only the pipeline's own health, for while the database cannot be read.
 func (w *Watcher) JudgeHealthOnly(now time.Time, feed detect.Feed) {
 	feed.StoreDown = true
-	w.announceAll(w.keep(w.detector.Judge(now, feed)))
+	w.announceAll(w.keep(w.detector.Judge(now, feed), now))
 }
 
 // Step judges the windows as they are now. After an error, which means an
@@ -100,7 +109,7 @@ func (w *Watcher) Step(ctx context.Context, now time.Time, feed detect.Feed) err
 	found := w.detector.Judge(now, feed)
 	w.keepBaselines()
 	// An alert is stored before it is announced, so that a crash between the two repeats nothing.
-	found = w.keep(found)
+	found = w.keep(found, now)
 	err = w.save(limited)
 	w.announceAll(found)
 	return err
@@ -110,10 +119,13 @@ func (w *Watcher) Step(ctx context.Context, now time.Time, feed detect.Feed) err
 func (w *Watcher) Open() int { return len(w.states) }
 
 func (w *Watcher) adopt(l *loadedDetector) {
-	w.detector, w.judgeFrom, w.observed = l.detector, l.judgeFrom, nil
+	w.detector, w.senders, w.judgeFrom, w.observed = l.detector, l.senders, l.judgeFrom, nil
 	// The old detector went on while the new one learned.
 	current := maps.Clone(w.states)
 	maps.Copy(current, w.reloader.takeMissed())
+	for _, alert := range w.grouper.Firing() { // one that is held has been neither stored nor announced
+		current[alert.ID] = alert
+	}
 	w.detector.Restore(slices.DeleteFunc(slices.Collect(maps.Values(current)), judgedApart))
 	w.log.Debug("learned the stored history", "took", l.cost)
 }
@@ -139,7 +151,9 @@ func (w *Watcher) observe(ctx context.Context) error {
 		}
 		for _, minute := range changed {
 			for start := minute; start < minute+60; start += int64(pipeline.WindowLength / time.Second) {
-				w.detector.Observe(pipeline.Window{Start: time.Unix(start, 0).UTC(), Cells: cells[start]})
+				window := pipeline.Window{Start: time.Unix(start, 0).UTC(), Cells: cells[start]}
+				w.detector.Observe(window)
+				w.senders.Note(window)
 			}
 		}
 	}
@@ -155,9 +169,10 @@ func (w *Watcher) keepBaselines() {
 	}
 }
 
-// keep queues alerts to be saved, except those about history that was judged before.
-func (w *Watcher) keep(found []pipeline.Alert) []pipeline.Alert {
+// keep groups alerts and queues them to be saved, except those about history that was judged before.
+func (w *Watcher) keep(found []pipeline.Alert, now time.Time) []pipeline.Alert {
 	found = slices.DeleteFunc(found, func(a pipeline.Alert) bool { return a.Historical && a.LastBadAt.Before(w.judgeFrom) })
+	found = w.grouper.Take(found, platform.Fleet{Directory: w.accounts(), Senders: w.senders}, now)
 	for _, alert := range found {
 		w.unsaved[alert.ID] = alert
 		w.reloader.noteRaised(alert)
@@ -180,7 +195,7 @@ func (w *Watcher) save(ctx context.Context) error {
 func (w *Watcher) announceAll(found []pipeline.Alert) {
 	for _, alert := range found {
 		before, open := w.states[alert.ID]
-		if !open || before.State != alert.State || before.Severity != alert.Severity {
+		if !open || before.State != alert.State || before.Severity != alert.Severity || (before.PartOf == nil) != (alert.PartOf == nil) {
 			level := slog.LevelInfo
 			if alert.State == pipeline.StateFiring {
 				level = slog.LevelWarn

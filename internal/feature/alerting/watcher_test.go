@@ -13,6 +13,7 @@ import (
 	"capwatch/internal/adapter/store/ingestdb"
 	"capwatch/internal/base/settings"
 	"capwatch/internal/dev/testenv"
+	"capwatch/internal/domain/business"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
 	"capwatch/pipeline/detect"
@@ -22,9 +23,10 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 // world is a real database, on a clock of the test's own.
 type world struct {
-	t   *testing.T
-	db  *store.Store
-	now time.Time
+	t        *testing.T
+	db       *store.Store
+	now      time.Time
+	accounts *business.Directory
 }
 
 func newWorld(t *testing.T) *world {
@@ -99,7 +101,7 @@ func (o *onCall) TakeRewritten() (rewritten time.Time) {
 
 func (w *world) watch() *onCall {
 	o := &onCall{w: w}
-	o.Watcher = NewWatcher(aggregatedb.New(w.db), settings.Defaults[detect.Config](), func(a pipeline.Alert) { o.heard = append(o.heard, a) }, slog.New(slog.DiscardHandler))
+	o.Watcher = NewWatcher(aggregatedb.New(w.db), settings.Defaults[detect.Config](), func() *business.Directory { return w.accounts }, func(a pipeline.Alert) { o.heard = append(o.heard, a) }, slog.New(slog.DiscardHandler))
 	o.Resume(o, w.storedPages(), w.now.Add(-time.Hour), w.now)
 	o.step()
 	return o
@@ -237,7 +239,7 @@ func TestLostOffsetsPageOnceOverARestartAndThenResolve(t *testing.T) {
 func TestAFirstLoadThatNeverEndsPages(t *testing.T) {
 	w := newWorld(t)
 	o := &onCall{w: w}
-	o.Watcher = NewWatcher(aggregatedb.New(w.db), settings.Defaults[detect.Config](), func(a pipeline.Alert) { o.heard = append(o.heard, a) }, slog.New(slog.DiscardHandler))
+	o.Watcher = NewWatcher(aggregatedb.New(w.db), settings.Defaults[detect.Config](), func() *business.Directory { return w.accounts }, func(a pipeline.Alert) { o.heard = append(o.heard, a) }, slog.New(slog.DiscardHandler))
 	o.Resume(o, nil, w.now, w.now)
 	o.reloader.wanted, o.reloader.running, o.reloader.missed = false, make(chan loadedDetector), map[string]pipeline.Alert{}
 	for minute := range 7 {

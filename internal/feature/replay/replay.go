@@ -9,7 +9,9 @@ import (
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/aggregatedb"
 	"capwatch/internal/adapter/store/reportdb"
+	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/caveat"
+	"capwatch/internal/domain/platform"
 	"capwatch/internal/feature/alerting"
 	"capwatch/internal/feature/importer"
 	"capwatch/internal/feature/report"
@@ -21,10 +23,11 @@ import (
 // refusedReason names what was left out before it reached a topic.
 const refusedReason = "could not be read from the file"
 
-// Report judges a whole database, and builds its report.
-func Report(ctx context.Context, conn *store.Store, read importer.Tally, detector detect.Config) (*report.Report, error) {
-	db := reportdb.New(conn)
-	if _, err := alerting.Replay(ctx, aggregatedb.New(conn), detector); err != nil {
+// Report judges a whole database, and builds the report of a scope.
+func Report(ctx context.Context, conn *store.Store, scope business.Scope, read importer.Tally, detector detect.Config) (*report.Report, error) {
+	db := reportdb.New(conn).In(scope)
+	current, err := alerting.Replay(ctx, aggregatedb.New(conn), detector, scope.Directory)
+	if err != nil {
 		return nil, err
 	}
 	traffic, err := db.Traffic(ctx)
@@ -48,15 +51,15 @@ func Report(ctx context.Context, conn *store.Store, read importer.Tally, detecto
 	r.Caveats = append(r.Caveats, caveats...)
 	r.Backtest = []report.Backtest{}
 	for _, sensitivity := range detect.Sensitivities() {
-		alerts := r.Alerts
+		outcome := current
 		if sensitivity != detector.Sensitivity {
 			other := detector
 			other.Sensitivity = sensitivity
-			if alerts, err = alerting.Backtest(ctx, aggregatedb.New(conn), other); err != nil {
+			if outcome, err = alerting.Backtest(ctx, aggregatedb.New(conn), other, scope.Directory); err != nil {
 				return nil, err
 			}
 		}
-		test := backtest(alerts, traffic.Days)
+		test := backtest(outcome, scope, traffic.Days)
 		test.Sensitivity, test.Current = sensitivity, sensitivity == detector.Sensitivity
 		r.Backtest = append(r.Backtest, test)
 	}
@@ -79,13 +82,23 @@ func inputOf(ctx context.Context, db reportdb.DB, read importer.Tally) (*report.
 	return in, nil
 }
 
-func backtest(alerts []pipeline.Alert, days int64) report.Backtest {
+func backtest(outcome platform.Outcome, scope business.Scope, days int64) report.Backtest {
 	test := report.Backtest{Paged: []string{}}
-	for _, alert := range alerts {
-		if alert.Severity == pipeline.SeverityCritical {
+	// A platform alert has no account, and so is in no scope but the whole.
+	within := func(alert pipeline.Alert) bool {
+		return scope.IsAll() || (alert.Account != "" && scope.Has(alert.Account))
+	}
+	for _, alert := range outcome.Pages {
+		if within(alert) {
 			test.Pages++
+			if scope.IsFleet() {
+				alert.Name = business.Qualify(alert.Business, alert.Name)
+			}
 			test.Paged = append(test.Paged, alert.Name)
-		} else {
+		}
+	}
+	for _, alert := range outcome.Alerts {
+		if alert.Severity == pipeline.SeverityWarning && within(alert) {
 			test.Warnings++
 		}
 	}
