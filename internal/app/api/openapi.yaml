@@ -244,7 +244,8 @@ components:
         rule: {type: string}
         state: {type: string, enum: [firing, resolved]}
         severity: {type: string, enum: [critical, warning]}
-        account: {type: string}
+        account: {type: string, description: Empty in a platform alert.}
+        business: {type: string, description: Empty with no accounts file.}
         scope: {type: string, enum: [campaign, template, number, account, platform]}
         name: {type: string}
         template: {type: string}
