@@ -16,7 +16,8 @@ type schemaCommand struct {
 	Database   string      `placeholder:"NAME" xor:"database" help:"The database's name. By default the one in CAPWATCH_CLICKHOUSE_DSN, or capwatch."`
 	Format     string      `enum:"text,json" default:"text" help:"text (SQL) or json."`
 	ClickHouse ddl.Release `name:"clickhouse-version" placeholder:"VERSION" help:"Print what this ClickHouse takes, such as 24.8. By default the newest. --apply asks the server."`
-	Apply      bool        `xor:"database" help:"Create or migrate the database of CAPWATCH_CLICKHOUSE_DSN instead, even if migration is manual. It makes no roles."`
+	Business   string      `placeholder:"NAME" xor:"business" help:"Print instead a user who can read only this business's counts and alerts, for a client's Grafana."`
+	Apply      bool        `xor:"database,business" help:"Create or migrate the database of CAPWATCH_CLICKHOUSE_DSN instead, even if migration is manual. It makes no roles."`
 }
 
 func (schemaCommand) Help() string {
@@ -28,7 +29,8 @@ Examples:
   CAPWATCH_CLICKHOUSE_CLUSTER=main capwatch schema --database whatsapp
   capwatch schema --clickhouse-version 24.8
   capwatch schema --format json | jq '.roles[] | select(.name == "ingest")'
-  capwatch schema --apply`
+  capwatch schema --apply
+  capwatch schema --business acme`
 }
 
 func (c schemaCommand) Run(ctx context.Context, out console) error {
@@ -40,10 +42,19 @@ func (c schemaCommand) Run(ctx context.Context, out console) error {
 		return err
 	}
 	target.Release = c.ClickHouse
-	if c.Format == "json" {
-		return printIndented(out.Stdout, target.Script())
+	var script any = target.Script()
+	text := target.SQL()
+	if c.Business != "" {
+		own, err := target.ForBusiness(c.Business)
+		if err != nil {
+			return err
+		}
+		script, text = own, own.SQL()
 	}
-	_, err = io.WriteString(out.Stdout, target.SQL())
+	if c.Format == "json" {
+		return printIndented(out.Stdout, script)
+	}
+	_, err = io.WriteString(out.Stdout, text)
 	return err
 }
 
