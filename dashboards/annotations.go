@@ -15,20 +15,20 @@ func (o Options) annotations() []cog.Builder[dashboard.AnnotationQuery] {
 			IconColor(colour).
 			Target(o.target(chosenDatasource(), formatTable, sql))}
 	}
-	alerts := func(severity string) string {
+	marks := func(severity string) string {
 		return `
 SELECT since AS time, greatest(since, if(state = 'firing', now('UTC'), last_bad_at)) AS timeEnd,
-  encodeXMLComponent(concat(rule, ': ', name, '. ', cause)) AS text, rule AS tags
-FROM (SELECT * EXCEPT text FROM db.alerts)
-WHERE severity = '` + severity + `' AND since <= $__toTime AND timeEnd >= $__fromTime AND ` + aboutTraffic + `
+  encodeXMLComponent(concat(rule, ': ', ` + owned("name") + `, '. ', cause)) AS text, rule AS tags
+FROM (SELECT * EXCEPT text FROM ` + alerts + `)
+WHERE severity = '` + severity + `' AND since <= $__toTime AND timeEnd >= $__fromTime AND ` + standsAlone + ` AND ` + aboutTraffic + `
 ORDER BY time DESC LIMIT 200`
 	}
 	return []cog.Builder[dashboard.AnnotationQuery]{
-		annotation("Pages", colourCritical, alerts("critical")),
-		annotation("Warnings", colourWarning, alerts("warning")),
+		annotation("Pages", colourCritical, marks("critical")),
+		annotation("Warnings", colourWarning, marks("warning")),
 		annotation("Template changes", colourExpected, `
-SELECT time, encodeXMLComponent(concat(template, ': ', `+templateChange+`)) AS text, change AS tags
-FROM db.template_events FINAL
+SELECT time, encodeXMLComponent(concat(`+owned("template")+`, ': ', `+templateChange+`)) AS text, change AS tags
+FROM `+templateEvents+`
 WHERE `+templateChanged+`
 ORDER BY time DESC LIMIT 200`),
 	}

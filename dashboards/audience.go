@@ -19,7 +19,7 @@ func audiencePage() page {
 		variables: []variable{{name: "zone", label: "Time zone", initial: "UTC", sql: "SELECT time_zone FROM system.time_zones ORDER BY time_zone"}},
 		rows: []row{
 			across(9, place{1, 24, hourByWeekday()}),
-			across(8, place{2, 12, segmentByTemplate()}, place{3, 12, split("By country", "country", isMarketing)}),
+			across(8, place{2, 12, segmentByTemplate()}, place{3, 12, byCountry(isMarketing)}),
 			across(8, place{4, 12, weekOnWeekByDay()}, place{5, 12, weekOnWeekBySegment()}),
 			across(7, place{6, 12, split("By journey", "journey", "journey != '(unknown)'")}, place{7, 12, split("By segment", "segment", isMarketing)}),
 		},
@@ -56,11 +56,11 @@ func segmentByTemplate() panel {
 		title:       "Capped rate by template and segment",
 		description: "A strongly coloured row points to the template, and a column to the audience. The six largest segments are shown." + limitedNote + floorNote,
 		sql: between(rangeStart, rangeEnd, inFilters+" AND "+limited) + `
-SELECT template AS Template, segment AS Segment, ` + rate + ` AS Rate
+SELECT ` + ownedColumn("template") + `, segment AS Segment, ` + rate + ` AS Rate
 FROM counts CROSS JOIN ` + busiest("segment", "true") + ` AS largest
 WHERE has(busiest, segment)
-GROUP BY template, segment HAVING Rate IS NOT NULL
-ORDER BY sum(sum(attempted)) OVER (PARTITION BY template) DESC, template, segment LIMIT 300`,
+GROUP BY business, template, segment HAVING Rate IS NOT NULL
+ORDER BY sum(sum(attempted)) OVER (PARTITION BY business, template) DESC, Template, segment LIMIT 300`,
 		visual: heatMap(80).WithTransformation(dashboard.DataTransformerConfig{Id: "groupingToMatrix", Options: map[string]string{
 			"rowField": "Template", "columnField": "Segment", "valueField": "Rate", "emptyValue": "null",
 		}}),
@@ -70,10 +70,13 @@ ORDER BY sum(sum(attempted)) OVER (PARTITION BY template) DESC, template, segmen
 // The weeks end on a whole hour, so that no hourly window belongs to both.
 var (
 	weeksEnd = "toUInt32(3600 * ceil(toUInt32(" + asOf + ") / 3600))"
-	twoWeeks = between(fmt.Sprintf("%s - %d", weeksEnd, 2*week), weeksEnd, inFilters+" AND "+limited)
 	thisWeek = fmt.Sprintf("time >= span_to - %d", week)
 	lastWeek = "NOT " + thisWeek
 )
+
+func twoWeeks(filter string) string {
+	return between(fmt.Sprintf("%s - %d", weeksEnd, 2*week), weeksEnd, filter+" AND "+limited)
+}
 
 const weeksNote = " This week is the seven days up to the end of the range."
 
@@ -81,7 +84,7 @@ func weekOnWeekByDay() panel {
 	return panel{
 		title:       "This week against last",
 		description: "The capped rate by six hours, over the same hours a week earlier." + weeksNote + limitedNote + floorNote,
-		sql: twoWeeks + fmt.Sprintf(`
+		sql: twoWeeks(addable) + fmt.Sprintf(`
 SELECT toDateTime(span_to - %[1]d + intDiv((toUInt32(time) - span_from) %% %[1]d, 21600) * 21600 + 10800, 'UTC') AS Time,
   %s AS "This week",
   %s AS "Last week"
@@ -95,17 +98,23 @@ func weekOnWeekBySegment() panel {
 	return panel{
 		title:       "This week against last, by segment",
 		description: "Volume and capped rate in each week, and the change in percentage points." + weeksNote + limitedNote + floorNote,
-		sql: twoWeeks + `
-SELECT segment AS Segment, sumIf(attempted, ` + lastWeek + `) AS "Last volume", sumIf(attempted, ` + thisWeek + `) AS "This volume",
+		sql: twoWeeks(inFilters) + `
+SELECT ` + ownedColumn("segment") + `, ` + weekColumns + `
+FROM counts GROUP BY business, segment ORDER BY "This volume" DESC, Segment LIMIT 100`,
+		visual: listing(noMessages),
+		fields: weekFields(),
+	}
+}
+
+var weekColumns = `sumIf(attempted, ` + lastWeek + `) AS "Last volume", sumIf(attempted, ` + thisWeek + `) AS "This volume",
   ` + rateWhere(lastWeek) + ` AS "Last week",
   ` + rateWhere(thisWeek) + ` AS "This week",
-  100 * ("This week" - "Last week") AS Change
-FROM counts GROUP BY segment ORDER BY "This volume" DESC, Segment LIMIT 100`,
-		visual: listing(noMessages),
-		fields: []field{
-			styled("Last volume", unit(unitCount), width(110)), styled("This volume", unit(unitCount), width(110)),
-			bar("Last week", colourUnknown), bar("This week", colourCapped),
-			styled("Change", unit("suffix: pts"), decimals(1), width(96)),
-		},
+  100 * ("This week" - "Last week") AS Change`
+
+func weekFields() []field {
+	return []field{
+		styled("Last volume", unit(unitCount), width(110)), styled("This volume", unit(unitCount), width(110)),
+		bar("Last week", colourUnknown), bar("This week", colourCapped),
+		styled("Change", unit("suffix: pts"), decimals(1), width(96)),
 	}
 }

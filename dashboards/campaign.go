@@ -13,7 +13,7 @@ func campaignPage() page {
 			across(5, place{campaignAlertsPanel, 24, alertList(aboutTraffic)}),
 			across(8, place{8, 16, rateAgainstExpected()}, place{9, 8, funnel()}),
 			across(6, place{11, 12, againstTheRest()}, place{12, 12, split("By segment", "segment", "true")}),
-			across(8, place{10, 12, pace()}, place{13, 12, split("By country", "country", "true")}),
+			across(8, place{10, 12, pace()}, place{13, 12, byCountry("true")}),
 			across(7, place{14, 12, byNumber()}, place{15, 12, byReason()}),
 		},
 	}
@@ -68,7 +68,7 @@ func againstTheRest() panel {
 		title: "Affected against unaffected",
 		description: "The filtered messages beside the rest of the account's in the same range. If the rest is high too, " +
 			"the cause is the account or the day, and pausing one campaign will not cure it." + judgedNote,
-		sql: between(rangeStart, rangeEnd, inAccount) + andBaselines + `
+		sql: between(rangeStart, rangeEnd, inAccount+" AND "+oneOwner) + andBaselines + `
 SELECT multiIf(` + inFilters + `, 'Filtered', ` + isMarketing + `, 'Other marketing', 'Utility and the like') AS Traffic, ` + judgedColumns + `
 FROM judged GROUP BY Traffic HAVING Attempted > 0 ORDER BY Traffic`,
 		visual: listing(noMessages),

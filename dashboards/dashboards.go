@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"capwatch/internal/adapter/store/ddl"
 	"capwatch/pipeline"
 )
 
@@ -19,6 +20,7 @@ type Options struct {
 	Database   string // "capwatch"
 	Folder     string // the title of the folder for dashboards and rules; "capwatch"
 	RunbookURL string // where people can read docs/runbook.md; without it, rules have no runbook link
+	Business   string // write only the dashboards that this business's own ClickHouse user can run
 }
 
 // Files returns the contents of each provisioning file by its slash-separated
@@ -28,17 +30,15 @@ func Files(options Options) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules, err := site.ruleFile()
-	if err != nil {
-		return nil, fmt.Errorf("build the alert rules: %w", err)
+	documents := map[string]any{}
+	if site.Business == "" {
+		if documents["alerting/rules.json"], err = site.ruleFile(); err != nil {
+			return nil, fmt.Errorf("build the alert rules: %w", err)
+		}
+		// Routing has its own folder, because a policy file replaces Grafana's whole policy tree.
+		documents["routing/contact-point.json"], documents["routing/policy.json"] = contactPointFile(), policyFile()
 	}
-	// Routing has its own folder, because a policy file replaces Grafana's whole policy tree.
-	documents := map[string]any{
-		"alerting/rules.json":        rules,
-		"routing/contact-point.json": contactPointFile(),
-		"routing/policy.json":        policyFile(),
-	}
-	for _, page := range pages() {
+	for _, page := range site.pages() {
 		documents[path.Join("dashboards", site.Folder, page.name+".json")], err = site.dashboard(page)
 		if err != nil {
 			return nil, fmt.Errorf("build the %s dashboard: %w", page.name, err)
@@ -54,8 +54,12 @@ func Files(options Options) (map[string][]byte, error) {
 	return files, nil
 }
 
-func pages() []page {
-	return []page{overviewPage(), campaignPage(), templatesPage(), audiencePage(), suppressionPage(), numbersPage(), pipelinePage()}
+func (o Options) pages() []page {
+	pages := []page{overviewPage(), campaignPage(), templatesPage(), audiencePage(), suppressionPage(), numbersPage()}
+	if o.Business != "" {
+		return pages
+	}
+	return append(pages, pipelinePage(), fleetPage())
 }
 
 // Grafana expands $ in its files and {{ in annotations, so no option may hold them.
@@ -73,6 +77,7 @@ func (o Options) complete() (Options, error) {
 		Database:   cmp.Or(o.Database, "capwatch"),
 		Folder:     cmp.Or(o.Folder, "capwatch"),
 		RunbookURL: o.RunbookURL,
+		Business:   o.Business,
 	}
 	for _, option := range []struct {
 		flag, value string
@@ -94,6 +99,9 @@ func (o Options) complete() (Options, error) {
 // qualify puts the database's name where a query says "db.".
 func (o Options) qualify(sql string) string {
 	name := o.Database
+	if o.Business != "" {
+		name = ddl.BusinessDatabase(name, o.Business)
+	}
 	if !plainName.MatchString(name) {
 		name = "`" + name + "`"
 	}

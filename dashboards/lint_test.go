@@ -123,7 +123,7 @@ func lint(all map[string]*lintDashboard) (problems []string) {
 }
 
 func sharedVariables() []string {
-	return []string{"account", "campaign", "datasource", "number", "template"}
+	return []string{"account", "business", "campaign", "datasource", "number", "template"}
 }
 
 func lintOnePanel(panel lintPanel, all map[string]*lintDashboard) (problems []string) {
@@ -175,7 +175,7 @@ func lintOnePanel(panel lintPanel, all map[string]*lintDashboard) (problems []st
 
 func TestDashboardsPassTheLinter(t *testing.T) {
 	all := readDashboards(t)
-	want := []string{"capwatch-audience", "capwatch-campaign", "capwatch-numbers", "capwatch-overview", "capwatch-pipeline", "capwatch-suppression", "capwatch-templates"}
+	want := []string{"capwatch-audience", "capwatch-campaign", "capwatch-fleet", "capwatch-numbers", "capwatch-overview", "capwatch-pipeline", "capwatch-suppression", "capwatch-templates"}
 	if got := slices.Sorted(maps.Keys(all)); !slices.Equal(got, want) {
 		t.Errorf("the uids are %v; alerts and bookmarks rely on %v", got, want)
 	}

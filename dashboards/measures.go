@@ -66,6 +66,14 @@ var (
 	verdict = floored(clearlyOver(toleratedCapped)+" + "+clearlyOver("("+expectedCapped+" + "+toleratedCapped+") / 2"), judgedMessages)
 )
 
+// atLeast and atMost are the ends of a share's Wilson interval, at two standard deviations.
+func atLeast(part, whole string) string { return wilson(part, whole, "-") }
+func atMost(part, whole string) string  { return wilson(part, whole, "+") }
+
+func wilson(part, whole, sign string) string {
+	return fmt.Sprintf("(%s + 2 %s 2 * sqrt(%[1]s * (1 - %[1]s / %[3]s) + 1)) / (%[3]s + 4)", part, sign, whole)
+}
+
 // clearlyOver allows two standard deviations, so that chance colours few rows.
 func clearlyOver(limit string) string {
 	return fmt.Sprintf("(%s > %s + 2 * sqrt(%[2]s * (1 - %[2]s / %s)))", judgedCapped, limit, judgedMessages)

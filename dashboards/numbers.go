@@ -37,7 +37,7 @@ LEFT JOIN (
 ` + andPhones + `
 ORDER BY Attempted DESC, Number`,
 		visual: listing(noMessages),
-		fields: judgedFields(styled("Number", drillDown("number", "Id")), worded("Quality", 130, qualityWords()),
+		fields: judgedFields(styled("Number", link("campaign", "number", map[string]string{"number": "Id"})), worded("Quality", 130, qualityWords()),
 			worded("Tier", 150, words(word{"", "Not reported", colourUnknown})), styled("Other failures", unit(unitCount), width(124))),
 	}
 }
@@ -83,9 +83,9 @@ func accountNotices() panel {
 		description: "What Meta announced about the account and its numbers in this range. Notices arrive only if the app subscribes to the account webhooks.",
 		sql: `
 WITH` + notices + `
-SELECT time AS Time, multiIf(written != '', written, number != '', number, 'whole account') AS Number,
+SELECT time AS Time, multiIf(written != '', written, number != '', number, ` + owned("'whole account'") + `) AS Number,
   arrayStringConcat(arrayFilter(part -> part != '', [if(event = '', field, event), tier, quality, if(code = 0, '', toString(code)), detail]), ', ') AS Notice
-FROM notices
+FROM ` + withBusiness("notices") + `
 WHERE field != 'listed' AND time >= $__fromTime AND ` + inAccount + ` AND (number = '' OR ` + inNumber + `)
 ORDER BY time DESC LIMIT 200`,
 		visual: listing("No notices in this range"),

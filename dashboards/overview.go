@@ -11,13 +11,13 @@ func overviewPage() page {
 		name: "overview", title: "Overview", question: "Is error 131049 normal now?",
 		span: "24h", refresh: "30s",
 		rows: []row{
-			across(3, place{1, 4, rightNow()}, place{2, 4, openAlerts()}, place{3, 4, rateTotal()},
+			across(3, place{1, 4, rightNow()}, place{2, 4, openAlerts(alertInFilters)}, place{3, 4, rateTotal()},
 				place{4, 4, attemptedTotal()}, place{5, 4, labelled()}, place{6, 4, freshness()}),
 			across(9, place{7, 16, rateAgainstExpected()}, place{8, 8, failuresByClass()}),
 			across(6, place{9, 24, alertList(alertInFilters)}),
 			across(8,
-				place{10, 12, split("Worst campaigns", "campaign", "campaign != '(unknown)'", styled("Campaign", drillDown("campaign", "Campaign")))},
-				place{11, 12, split("Worst templates", "template", "true", styled("Template", drillDown("template", "Template")))}),
+				place{10, 12, split("Worst campaigns", "campaign", "campaign != '(unknown)'")},
+				place{11, 12, split("Worst templates", "template", "true")}),
 			across(7, place{12, 24, pace()}),
 		},
 	}
@@ -34,13 +34,13 @@ SELECT max(verdict) AS Verdict FROM (SELECT ` + verdict + ` AS verdict FROM judg
 	}
 }
 
-func openAlerts() panel {
+func openAlerts(condition string) panel {
 	return panel{
 		title:       "Open alerts",
 		description: "The most severe alert that is open at the end of the range. With none, it says Unknown unless aggregate was running, since a dead aggregator raises nothing.",
 		sql: fmt.Sprintf(`
 SELECT if(count() > 0 OR (%s) <= %d, max(if(severity = 'critical', 2, 1)), NULL) AS Severity
-FROM db.alerts WHERE %s AND %s`, heartbeatAge, heartbeatLimit, openAlert, alertInFilters),
+FROM %s WHERE %s AND %s`, heartbeatAge, heartbeatLimit, alerts, openAlert, condition),
 		visual: signal(unitNone, "Unknown", words(word{"0", "None", colourGood}, word{"1", "Warning", colourWarning}, word{"2", "Critical", colourCritical})),
 	}
 }

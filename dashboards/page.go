@@ -44,7 +44,7 @@ func (o Options) dashboard(p page) (dashboard.Dashboard, error) {
 		Refresh(p.refresh).
 		Variables(o.variables(p.variables)).
 		Annotations(o.annotations()).
-		Links(navigation(p))
+		Links(o.navigation(p))
 	var y uint32
 	for _, r := range p.rows {
 		var x uint32
@@ -57,9 +57,9 @@ func (o Options) dashboard(p page) (dashboard.Dashboard, error) {
 	return builder.Build()
 }
 
-func navigation(from page) []cog.Builder[dashboard.DashboardLink] {
+func (o Options) navigation(from page) []cog.Builder[dashboard.DashboardLink] {
 	var links []cog.Builder[dashboard.DashboardLink]
-	for _, to := range pages() {
+	for _, to := range o.pages() {
 		if to.name != from.name {
 			links = append(links, visibleLink{dashboard.NewDashboardLinkBuilder(to.title).
 				Type(dashboard.DashboardLinkTypeLink).

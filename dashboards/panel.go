@@ -159,18 +159,22 @@ func worded(name string, pixels int, mappings ...dashboard.ValueMapping) field {
 	return styled(name, width(pixels), cell("color-text", ""), property{Id: "custom.align", Value: "center"}, property{Id: "mappings", Value: mappings})
 }
 
-// drillDown links a cell to the Campaign dashboard, with one filter set to a
-// column's value and the time range and other filters kept.
-func drillDown(variable, column string) property {
+// hidden is a column that only a link reads.
+func hidden(name string) field { return styled(name, property{Id: "custom.hideFrom.viz", Value: true}) }
+
+// link leads from a cell to a dashboard. It sets each variable in columns to
+// that column's value, and keeps the time range and the other filters.
+func link(page, subject string, columns map[string]string) property {
 	query := []string{"${__url_time_range}"}
-	for _, kept := range slices.Concat([]string{"datasource"}, filterNames()) {
-		if kept != variable {
-			query = append(query, "${"+kept+":queryparam}")
+	for _, name := range slices.Concat([]string{"datasource"}, filterNames()) {
+		if column, set := columns[name]; set {
+			query = append(query, "var-"+name+"=${__data.fields."+column+":percentencode}")
+		} else {
+			query = append(query, "${"+name+":queryparam}")
 		}
 	}
-	query = append(query, "var-"+variable+"=${__data.fields."+column+":percentencode}")
 	return property{Id: "links", Value: []map[string]string{{
-		"title": "Look into this " + variable,
-		"url":   "/d/" + uid("campaign") + "?" + strings.Join(query, "&"),
+		"title": "Look into this " + subject,
+		"url":   "/d/" + uid(page) + "?" + strings.Join(query, "&"),
 	}}}
 }

@@ -51,7 +51,7 @@ type rule struct {
 	wait, onNoData, onError              string
 	page                                 string
 	panel                                int
-	linkQuery                            string // the range and filters of the link to the page
+	link                                 string // a dashboard's uid, range and filters
 	// startSQL gives the start of that range for each alert_id. It is a query of its own
 	// because sql may have only one number, and as a label a new start would be a new alert.
 	startSQL string
@@ -72,7 +72,8 @@ const (
 // mirror repeats one of aggregate's rules from its stored alerts, so the two
 // never disagree. measure is the count that the description quotes.
 func mirror(name, severity, measure, summary, description string) rule {
-	open := fmt.Sprintf("\nFROM db.alerts WHERE rule = '%s' AND %s", name, openAlert)
+	// A platform incident pages once, for all its members.
+	open := fmt.Sprintf("\nFROM %s WHERE rule = '%s' AND part_of IS NULL AND %s", alerts, name, openAlert)
 	level := "severity"
 	if severity == asStored {
 		// Grafana would send Resolved for a warning whose row is gone. So a critical alert
@@ -84,27 +85,28 @@ func mirror(name, severity, measure, summary, description string) rule {
 	return rule{
 		name: name, severity: severity, summary: summary, description: description,
 		// Text columns are the alert's identity, so the cause, which changes, is not among them.
-		sql:  "SELECT id AS alert_id, " + level + " AS level, account, scope, name, " + measure + open,
+		sql:  "SELECT id AS alert_id, " + level + " AS level, business, account, scope, name, " + measure + open,
 		over: noCount,
 		wait: "0s", onNoData: "OK",
 		// An outage of ClickHouse must not resolve an incident. AggregateDown pages for it, once.
 		onError: "KeepLast",
 		page:    "campaign", panel: campaignAlertsPanel,
-		linkQuery: incidentRange + incidentFilter,
+		link: `{{ if eq $labels.scope "platform" }}` + uid("fleet") + "?" + incidentRange +
+			"{{ else }}" + uid("campaign") + "?" + incidentRange + incidentFilter + "{{ end }}",
 		// Half an hour early, as in aggregate's own links, to show what was normal.
 		startSQL: "SELECT id AS alert_id, (toInt64(since) - 1800) * 1000 AS start_ms" + open,
 	}
 }
 
 func (r rule) onPipelinePage(panel int, linkQuery string) rule {
-	r.page, r.panel, r.linkQuery = "pipeline", panel, linkQuery
+	r.page, r.panel, r.link = "pipeline", panel, uid("pipeline")+"?"+linkQuery
 	return r
 }
 
 func rules() []rule {
 	const (
 		critical, warning = pipeline.SeverityCritical, pipeline.SeverityWarning
-		subject           = `{{ $labels.scope }} {{ $labels.name }}`
+		subject           = `{{ $labels.scope }} {{ $labels.name }}{{ if $labels.business }} ({{ $labels.business }}){{ end }}`
 		value             = `{{ printf "%.0f" $values.A.Value }}`
 		more              = " The dashboard gives the likely cause and the next step."
 	)
@@ -154,7 +156,7 @@ func (o Options) ruleFile() (ruleFile, error) {
 		anchor := strings.ToLower(r.name)
 		annotations := map[string]string{
 			"summary": r.summary, "description": r.description,
-			"dashboard_url":    "{{ externalURL }}d/" + uid(r.page) + "?" + r.linkQuery,
+			"dashboard_url":    "{{ externalURL }}d/" + r.link,
 			"__dashboardUid__": uid(r.page), "__panelId__": strconv.Itoa(r.panel),
 		}
 		if o.RunbookURL != "" {

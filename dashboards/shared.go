@@ -2,7 +2,6 @@ package dashboards
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/grafana/grafana-foundation-sdk/go/common"
 
@@ -19,8 +18,17 @@ const heartbeatLimit = 120
 // the past shows what was open then.
 const openAlert = `NOT historical AND fired_at <= $__toTime AND (state = 'firing' OR resolved_at > $__toTime)`
 
+const (
+	isPlatform = "scope = 'platform'"
+	// standsAlone leaves out the members of a wider incident. A client, who cannot read that one, keeps its own.
+	standsAlone = "ifNull(part_of, '') NOT IN (SELECT id FROM db.alerts WHERE " + isPlatform + ")"
+)
+
+// A platform incident is no one business's.
+var alerts = "(SELECT *, if(" + isPlatform + ", '', " + businessOf + ") AS business FROM db.alerts)"
+
 // An alert about something wider than a filter still concerns it.
-var alertInFilters = `(account = '' OR ` + inAccount + `)
+var alertInFilters = `(account = '' OR ` + isPlatform + ` OR ` + inAccount + `)
   AND (scope != 'campaign' OR ` + chosen("name", "campaign") + `)
   AND (scope NOT IN ('campaign', 'template') OR ` + inTemplate + `)
   AND (scope != 'number' OR ` + chosen("name", "number") + `)`
@@ -35,10 +43,10 @@ func alertList(condition string) panel {
 			"History marks an incident that was over before capwatch saw it. Inspect a cell to read all of it.",
 		sql: `
 SELECT multiIf(` + openAlert + `, severity, historical, 'history', resolution) AS State,
-  since AS Since, rule AS Rule, name AS About, cause AS Cause, action AS "Next step"
-FROM db.alerts
+  since AS Since, rule AS Rule, ` + owned("name") + ` AS About, cause AS Cause, action AS "Next step"
+FROM ` + alerts + `
 WHERE since <= $__toTime AND (state = 'firing' OR resolved_at >= $__fromTime) AND ` + condition + `
-ORDER BY State = 'critical' DESC, State = 'warning' DESC, since DESC, id LIMIT 200`,
+ORDER BY State = 'critical' DESC, State = 'warning' DESC, part_of IS NULL DESC, since DESC, id LIMIT 200`,
 		visual: listing("No alerts in this range").Inspect(true),
 		fields: []field{
 			worded("State", 96, words(
@@ -47,7 +55,7 @@ ORDER BY State = 'critical' DESC, State = 'warning' DESC, since DESC, id LIMIT 2
 				word{pipeline.ResolutionRecovered, "Recovered", colourGood},
 				word{pipeline.ResolutionEnded, "Ended", colourUnknown},
 				word{"history", "History", colourUnknown})),
-			timeColumn("Since"), styled("Rule", width(170)), styled("About", width(170)),
+			timeColumn("Since"), styled("Rule", width(170)), styled("About", width(170), wrapped()),
 			styled("Cause", wrapped()), styled("Next step", wrapped()),
 		},
 	}
@@ -82,10 +90,10 @@ func newestMessage(title, description, filter string) panel {
 		// least ignores NULL, so the count puts it back.
 		sql: `
 WITH assumeNotNull((
-  SELECT max(time) FROM db.counts_hourly
+  SELECT max(time) FROM ` + withBusiness("db.counts_hourly") + `
   WHERE time > $__fromTime - 3600 AND time < $__toTime AND attempted > 0 AND ` + filter + `)) AS last_hour
 SELECT ` + asOf + ` - least(maxOrNull(time) + 10, ` + asOf + `) + if(count() = 0, NULL, 0) AS Age
-FROM db.counts_10s
+FROM ` + withBusiness("db.counts_10s") + `
 WHERE last_hour > 0 AND minute >= last_hour - 3600 AND minute < $__toTime AND time < $__toTime AND attempted > 0 AND ` + filter,
 		visual: figure(unitSeconds, noMessages).Decimals(0),
 	}
@@ -156,17 +164,33 @@ func judgedFields(more ...field) []field {
 	}, more...)
 }
 
-// split compares the values of one dimension with what was expected of each, worst first.
-func split(title, dimension, condition string, more ...field) panel {
-	heading := strings.ToUpper(dimension[:1]) + dimension[1:]
+// split compares each business's campaigns, templates, segments or journeys with what was expected of them, worst first.
+func split(title, dimension, condition string) panel {
 	return panel{
 		title:       title,
 		description: "Each " + dimension + " in this range, worst first." + judgedNote,
-		sql: overRange + andBaselines + `
-SELECT ` + dimension + ` AS ` + heading + `, ` + judgedColumns + `
+		sql: perBusiness + andBaselines + `
+SELECT ` + ownedColumn(dimension) + `, ` + judgedColumns + `, ` + linkColumns(dimension) + `
 FROM judged WHERE ` + condition + `
-GROUP BY ` + dimension + ` HAVING Attempted > 0 ORDER BY Verdict DESC, Excess DESC, Attempted DESC, ` + heading + ` LIMIT 100`,
+GROUP BY business, ` + dimension + worstFirst(dimension),
 		visual: listing(noMessages),
-		fields: judgedFields(more...),
+		fields: judgedFields(drillDown(dimension)...),
 	}
+}
+
+func byCountry(condition string) panel {
+	return panel{
+		title:       "By country",
+		description: "Each country in this range, worst first." + judgedNote,
+		sql: overRange + andBaselines + `
+SELECT country AS Country, ` + judgedColumns + `
+FROM judged WHERE ` + condition + `
+GROUP BY country` + worstFirst("country"),
+		visual: listing(noMessages),
+		fields: judgedFields(),
+	}
+}
+
+func worstFirst(dimension string) string {
+	return " HAVING Attempted > 0 ORDER BY Verdict DESC, Excess DESC, Attempted DESC, " + heading(dimension) + " LIMIT 100"
 }

@@ -25,11 +25,14 @@ func valuesOf(variable string) string {
 }
 
 var (
-	inAccount  = chosen("account", "account")
-	inCampaign = chosen("campaign", "campaign")
+	inBusiness = chosen("business", "business")
+	inAccount  = inBusiness + "\n      AND " + chosen("account", "account")
 	inTemplate = chosen("template", "template")
 	inNumber   = chosen("number", "number")
-	inFilters  = inAccount + "\n      AND " + inCampaign + "\n      AND " + inTemplate + "\n      AND " + inNumber
+	inNames    = chosen("campaign", "campaign") + "\n      AND " + inTemplate + "\n      AND " + inNumber
+	// inFilters is for a query that has a row for each business, and addable for one that adds them up.
+	inFilters = inAccount + "\n      AND " + inNames
+	addable   = inFilters + "\n      AND " + oneOwner
 )
 
 const (
@@ -47,7 +50,8 @@ WITH
   ` + from + ` AS span_from,
   ` + to + ` AS span_to,
   counts AS (
-    SELECT * FROM db.counts_between(from = ` + from + `, to = ` + to + `)
+    SELECT *, ` + businessOf + ` AS business
+    FROM db.counts_between(from = ` + from + `, to = ` + to + `)
     WHERE ` + filter + `)`
 }
 
@@ -72,7 +76,8 @@ WITH
   toUInt32(grain * ceil(` + rangeEnd + ` / grain)) AS span_to,
   counts AS (
     SELECT *, toDateTime(intDiv(toUInt32(time), step) * step, 'UTC') AS bucket,
-      greatest(least(toUInt32(bucket) + step, span_to, toUInt32(now())) - toInt64(bucket), 10) AS seconds
+      greatest(least(toUInt32(bucket) + step, span_to, toUInt32(now())) - toInt64(bucket), 10) AS seconds,
+      ` + businessOf + ` AS business
     FROM (
       SELECT * FROM db.counts_hourly WHERE hourly AND time >= span_from AND time < span_to
       UNION ALL
@@ -82,8 +87,9 @@ WITH
 }
 
 var (
-	overRange = between(rangeStart, rangeEnd, inFilters)
-	overTime  = bucketed(inFilters)
+	overRange   = between(rangeStart, rangeEnd, addable)
+	overTime    = bucketed(addable)
+	perBusiness = between(rangeStart, rangeEnd, inFilters)
 )
 
 // andBaselines adds "judged": the counts, each with what the detector expected
@@ -104,7 +110,7 @@ GROUP BY Time ORDER BY Time WITH FILL STEP step`
 // busiest is a subquery for the column's values with the most messages, in
 // order, as many as a chart has colours for.
 func busiest(column, having string) string {
-	return fmt.Sprintf(`(SELECT groupArray(%s) AS busiest FROM (SELECT %[1]s FROM counts GROUP BY %[1]s HAVING %[2]s ORDER BY sum(attempted) DESC, %[1]s LIMIT %[3]d))`,
+	return fmt.Sprintf(`(SELECT groupArray(item) AS busiest FROM (SELECT %s AS item FROM counts GROUP BY item HAVING %s ORDER BY sum(attempted) DESC, item LIMIT %d))`,
 		column, having, len(nameColours()))
 }
 

@@ -1,10 +1,6 @@
 package dashboards
 
-import (
-	"strings"
-
-	"capwatch/internal/format/marketing"
-)
+import "capwatch/internal/format/marketing"
 
 func suppressionPage() page {
 	return page{
@@ -18,7 +14,7 @@ func suppressionPage() page {
 				place{4, 5, total("Sent after an opt-out", "Messages that failed with 131050, because the person had stopped your marketing.", toOptedOut)},
 				place{5, 5, total("Capped in the US", "Capped messages to US numbers, where Meta delivers no marketing.", cappedInUS)}),
 			across(8, place{6, 16, avoidableOverTime()}, place{7, 8, causesOfCaps()}),
-			across(8, place{8, 24, avoidableBy("campaign", styled("Campaign", drillDown("campaign", "Campaign")))}),
+			across(8, place{8, 24, avoidableBy("campaign")}),
 			across(7, place{9, 24, avoidableBy("journey")}),
 		},
 	}
@@ -80,18 +76,18 @@ SELECT cause.1 AS Cause, cause.2 AS Capped FROM (
 	}
 }
 
-func avoidableBy(dimension string, more ...field) panel {
-	heading := strings.ToUpper(dimension[:1]) + dimension[1:]
+func avoidableBy(dimension string) panel {
 	wide := func(name string) field { return styled(name, unit(unitCount), decimals(0), width(130)) }
 	return panel{
 		title:       "Avoidable failures by " + dimension,
 		description: "Whose lists to mend first. Avoidable adds up " + avoidableNote + " Share is of attempted." + floorNote,
-		sql: overRange + `
-SELECT ` + dimension + ` AS ` + heading + `, sum(attempted) AS Attempted, sum(retries) AS "Early retries", ` + cappedRetries + ` AS "Capped again",
-  ` + cappedInUS + ` AS "US number", ` + toOptedOut + ` AS "Opted out", ` + avoidable + ` AS Avoidable, ` + share("Avoidable", "Attempted") + ` AS Share
+		sql: perBusiness + `
+SELECT ` + ownedColumn(dimension) + `, sum(attempted) AS Attempted, sum(retries) AS "Early retries", ` + cappedRetries + ` AS "Capped again",
+  ` + cappedInUS + ` AS "US number", ` + toOptedOut + ` AS "Opted out", ` + avoidable + ` AS Avoidable, ` + share("Avoidable", "Attempted") + ` AS Share,
+  ` + linkColumns(dimension) + `
 FROM counts WHERE ` + dimension + ` != '(unknown)'
-GROUP BY ` + dimension + ` HAVING Attempted > 0 ORDER BY Avoidable DESC, ` + heading + ` LIMIT 100`,
+GROUP BY business, ` + dimension + ` HAVING Attempted > 0 ORDER BY Avoidable DESC, ` + heading(dimension) + ` LIMIT 100`,
 		visual: listing(noMessages),
-		fields: append([]field{wide("Attempted"), wide("Early retries"), wide("Capped again"), wide("US number"), wide("Opted out"), wide("Avoidable"), percent("Share")}, more...),
+		fields: append([]field{wide("Attempted"), wide("Early retries"), wide("Capped again"), wide("US number"), wide("Opted out"), wide("Avoidable"), percent("Share")}, drillDown(dimension)...),
 	}
 }

@@ -19,7 +19,8 @@ func filters() []variable {
 SELECT ` + name + ` FROM ` + offered(name) + ` ORDER BY ALL`
 	}
 	return []variable{
-		{name: "account", label: "Account", sql: busiest("account", "true")},
+		{name: "business", label: "Business", sql: busiest("business", "business != ''")},
+		{name: "account", label: "Account", sql: busiest("account", inBusiness)},
 		{name: "campaign", label: "Campaign", sql: busiest("campaign", inAccount)},
 		{name: "template", label: "Template", sql: busiest("template", inAccount)},
 		{name: "number", label: "Number", sql: between(rangeStart, rangeEnd, inAccount) + `

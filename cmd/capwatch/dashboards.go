@@ -17,6 +17,7 @@ type dashboardsCommand struct {
 	Database   string `default:"capwatch" placeholder:"NAME" help:"The ClickHouse database (default: ${default})."`
 	Folder     string `default:"capwatch" placeholder:"TITLE" help:"The Grafana folder for the dashboards and rules (default: ${default})."`
 	RunbookURL string `placeholder:"URL" help:"The web address of your copy of docs/runbook.md. Without it, alerts have no runbook link."`
+	Business   string `placeholder:"NAME" help:"Write only the dashboards for this business's own user, which capwatch schema --business prints."`
 }
 
 func (dashboardsCommand) Help() string {
@@ -25,11 +26,12 @@ func (dashboardsCommand) Help() string {
 Examples:
 
   capwatch dashboards --out grafana
-  capwatch dashboards --out grafana --datasource prod-clickhouse --database whatsapp --folder Messaging`
+  capwatch dashboards --out grafana --datasource prod-clickhouse --database whatsapp --folder Messaging
+  capwatch dashboards --out acme --business acme`
 }
 
 func (c dashboardsCommand) Run(_ context.Context, out console) error {
-	files, err := dashboards.Files(dashboards.Options{Datasource: c.Datasource, Database: c.Database, Folder: c.Folder, RunbookURL: c.RunbookURL})
+	files, err := dashboards.Files(dashboards.Options{Datasource: c.Datasource, Database: c.Database, Folder: c.Folder, RunbookURL: c.RunbookURL, Business: c.Business})
 	if err != nil {
 		return err
 	}

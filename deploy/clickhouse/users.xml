@@ -42,6 +42,8 @@
         <query>GRANT SELECT ON capwatch.template_events</query>
         <query>GRANT SELECT ON capwatch.account_events</query>
         <query>GRANT SELECT ON capwatch.sending_numbers</query>
+        <query>GRANT SELECT ON capwatch.businesses</query>
+        <query>GRANT SELECT ON capwatch.account_businesses</query>
         <query>GRANT SELECT ON capwatch.receipts</query>
         <query>GRANT SELECT ON capwatch.heartbeats</query>
         <query>GRANT SELECT(time, topic, kafka_partition, kafka_offset, item, reason, requeued) ON capwatch.rejects</query>

@@ -23,7 +23,7 @@ const standard = ['displayName', 'unit', 'min', 'max', 'decimals', 'noValue', 'c
 const custom = [
   ...['drawStyle', 'lineWidth', 'lineStyle', 'fillOpacity', 'gradientMode', 'showPoints', 'pointSize'],
   ...['stacking', 'barAlignment', 'barWidthFactor', 'axisSoftMax', 'spanNulls'],
-  ...['align', 'width', 'minWidth', 'cellOptions', 'inspect', 'wrapText'],
+  ...['align', 'width', 'minWidth', 'cellOptions', 'inspect', 'wrapText', 'hideFrom.viz'],
 ];
 const numbersOnly = ['unit', 'min', 'max', 'decimals'];
 

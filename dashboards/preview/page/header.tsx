@@ -26,7 +26,7 @@ export function Header({ scene }: { scene: Scene }) {
         ))}
         <span style={{ flex: 1 }} />
         {links.map((link) => (
-          <Button key={link.title} variant="secondary" fill="outline" size="sm" icon="apps">
+          <Button key={link.title} variant="secondary" fill="outline" size="sm">
             {link.title}
           </Button>
         ))}

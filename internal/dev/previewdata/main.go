@@ -64,6 +64,14 @@ func run(ctx context.Context, root, out string) error {
 	last := func(span time.Duration, chosen map[string][]string) grafana.View {
 		return grafana.View{From: now.Add(-span), To: now, Chosen: chosen}
 	}
+	draw := func(name string, view grafana.View) error {
+		page, blank := strings.CutSuffix(name, "-blank")
+		s := scene{Dashboard: files["dashboards/capwatch/"+page+".json"], Blank: blank}
+		if err := s.write(ctx, stack.Plugin, view, filepath.Join(out, name+".json")); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	}
 	for name, view := range map[string]grafana.View{
 		"overview":       last(day, nil),
 		"campaign":       last(20*time.Minute, map[string][]string{"campaign": {sim.BadCampaign}}),
@@ -75,13 +83,14 @@ func run(ctx context.Context, root, out string) error {
 		"overview-blank": {From: now.Add(-61 * day), To: now.Add(-60 * day)},
 		"pipeline-blank": {From: now.Add(-61 * day), To: now.Add(-60 * day)},
 	} {
-		page, blank := strings.CutSuffix(name, "-blank")
-		s := scene{Dashboard: files["dashboards/capwatch/"+page+".json"], Blank: blank}
-		if err := s.write(ctx, stack.Plugin, view, filepath.Join(out, name+".json")); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		if err := draw(name, view); err != nil {
+			return err
 		}
 	}
-	return nil
+	if err := replaceWithFleet(ctx, stack, now); err != nil {
+		return err
+	}
+	return draw("fleet", last(day, nil))
 }
 
 func (s scene) write(ctx context.Context, plugin *grafanatest.Plugin, view grafana.View, path string) error {

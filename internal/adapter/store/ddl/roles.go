@@ -53,7 +53,7 @@ func allNeeds() []needs {
 			insert:     "erased_opt_outs erase_keys receipts",
 			deleteFrom: "facts folded person_facts person_links person_preferences preferences inbound_messages rejects account_events erased_opt_outs"},
 		{name: "grafana", purpose: "Grafana, which must see nothing about a person",
-			read: readCounts + "rates error_codes sending_numbers"},
+			read: readCounts + "rates error_codes sending_numbers businesses"},
 	}
 }
 
