@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
+	"capwatch/internal/adapter/labelfiles"
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/aggregatedb"
 	"capwatch/internal/app/ingestsvc"
@@ -20,6 +22,10 @@ func Replay(ctx context.Context, config Config, options Options, job importer.Jo
 	config.Aggregate.Policy = config.Aggregate.Policy.Forever()
 	config.Ingest.Ingest.FlushInterval = 200 * time.Millisecond // the last batch is waited for
 	job.UseFileTime = true
+	accounts, err := labelfiles.OpenAccounts(config.Aggregate.Lists, slog.New(slog.DiscardHandler)) // ingest logs its notices
+	if err != nil {
+		return err
+	}
 	running, err := Start(ctx, config, options)
 	if err != nil {
 		return err
@@ -38,6 +44,9 @@ func Replay(ctx context.Context, config Config, options Options, job importer.Jo
 			fmt.Fprintln(options.Progress, "Counting…")
 		}
 		if err := running.Drain(ctx); err != nil {
+			return err
+		}
+		if err := aggregatedb.New(running.DB).SaveBusinesses(ctx, accounts.Current()); err != nil {
 			return err
 		}
 		if err := aggregate.Settle(ctx, aggregatedb.New(running.DB).WithLabels(config.Aggregate.Labels)); err != nil {

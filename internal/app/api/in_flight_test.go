@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"capwatch/internal/base/settings"
+	"capwatch/internal/feature/audience"
 )
 
 func TestWorkInFlightIsLimited(t *testing.T) {
-	server := &Server{Config: settings.Defaults[Config]()}
+	server := &Server{Config: settings.Defaults[Config](), Advisor: new(audience.Advisor)}
 	server.Config.MaxInFlight = 1
 	call := func(method, path string, body io.Reader) *httptest.ResponseRecorder {
 		answer := httptest.NewRecorder()

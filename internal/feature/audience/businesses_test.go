@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/peopledb"
 	"capwatch/internal/dev/testenv"
 	"capwatch/internal/domain/business"
@@ -177,4 +178,34 @@ func TestTextsAreInTheClientsZone(t *testing.T) {
 			t.Errorf("want %s in\n%s", until, &texts[i])
 		}
 	}
+}
+
+func TestAnUpgradeGivesStoredLinksTheirAccounts(t *testing.T) {
+	const moved, newPhone, linked, userID, unsourced, otherID = "919812345601", "919812345602", "919812345603", "IN.3", "919812345604", "IN.4"
+	dsn := testenv.ClickHouse(t)
+	old := testenv.Must(store.New(store.Config{DSN: dsn}))(t)
+	defer old.Close()
+	target := testenv.OnServer(old.Target)
+	statements := []string{target.CreateDatabase()}
+	for _, migration := range target.Migrations()[:8] { // up to schema 7
+		statements = append(statements, migration.Statements...)
+	}
+	statements = append(statements,
+		"INSERT INTO inbound_messages (time, account, person, type, previous_person) VALUES (now(), 'b1', "+newPhone+", 'system', "+moved+")",
+		`INSERT INTO facts (time, id, kind, person, user_id, labels) VALUES (now(), 'm1', 2, `+linked+`, '`+userID+`', '{"account":"b1"}')`,
+		// The message that made this link has expired.
+		"INSERT INTO person_links (person, other) SELECT bitOr(xxh3('"+otherID+"'), 0x8000000000000000), "+unsourced)
+	for i, statement := range statements {
+		if err := old.ExecEverywhere(t.Context(), map[bool]string{true: target.Database}[i > 0], statement); err != nil {
+			t.Fatalf("%v\n%s", err, statement)
+		}
+	}
+
+	w := worldAt(t, dsn)
+	for _, stopped := range []string{moved, linked, unsourced} {
+		w.prefer(byPhone(stopped), "stop", "a1", 1)
+		w.prefer(byPhone(stopped), "stop", "b1", 1)
+	}
+	w.as(twoClients(), "acme").expect(newPhone, "clear", userID, "clear", otherID, "opted_out")
+	w.as(twoClients(), "bolt").expect(newPhone, "opted_out", userID, "opted_out", otherID, "opted_out")
 }

@@ -207,7 +207,7 @@ func (r *Report) writeAlerts(p *page) {
 	// The newest pages are told in full, and the rest in a line each.
 	inFull := map[string]bool{}
 	for i := len(r.Alerts) - 1; i >= 0 && len(inFull) < mostAlertsInFull; i-- {
-		if r.Alerts[i].Severity == pipeline.SeverityCritical {
+		if r.Alerts[i].Severity == pipeline.SeverityCritical && (r.Alerts[i].PartOf == nil || r.Business != "") {
 			inFull[r.Alerts[i].ID] = true
 		}
 	}
