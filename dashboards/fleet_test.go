@@ -1,7 +1,6 @@
 package dashboards_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -112,19 +111,19 @@ func (f *fleet) plant(t *testing.T) {
 		execute(t, admin, fmt.Sprintf("INSERT INTO template_events (time, account, template, change, value, detail) VALUES (%d, '%s', 'sale', 'status', 'paused', '%[2]s')", at.Unix(), account))
 	}
 	execute(t, admin, fmt.Sprintf("INSERT INTO heartbeats (time, instance) VALUES (%d, 'rival')", f.end.Unix()))
-	for _, alert := range []row{
-		// Even an account of the client's must not let it read a platform alert.
-		{"id": "storm", "account": "acme-2", "scope": "platform", "name": "all", "cause": "rival-raised and others"},
-		{"id": "member", "account": "acme-1", "scope": "campaign", "name": "sale", "part_of": "storm"},
-		{"id": "rival-member", "account": "rival-raised", "scope": "account", "name": "rival-raised", "part_of": "storm"},
-		{"id": "rival-alone", "account": "rival-big", "scope": "campaign", "name": "sale", "part_of": nil, "business": "stale"},
-	} {
-		alert["rule"], alert["state"], alert["severity"], alert["template"] = pipeline.RuleCappedRateSpike, "firing", "critical", "sale"
-		alert["since"], alert["capped"] = at, 7
-		body := testenv.Must(json.Marshal(alert))(t)
-		if _, err := admin.ExecContext(t.Context(), "INSERT INTO alert_states (id, fired_at, body) VALUES (?, ?, ?)", alert["id"], at, string(body)); err != nil {
-			t.Fatal(err)
-		}
+	alerts := []pipeline.Alert{
+		{ID: "storm", Scope: pipeline.ScopePlatform, Name: "many accounts", Cause: "rival-raised and others"},
+		{ID: "member", Account: "acme-1", Scope: pipeline.ScopeCampaign, Name: "sale", PartOf: new("storm")},
+		{ID: "rival-member", Account: "rival-raised", Scope: pipeline.ScopeAccount, Name: "rival-raised", PartOf: new("storm")},
+		{ID: "rival-alone", Account: "rival-big", Scope: pipeline.ScopeCampaign, Name: "sale", Business: acme}, // from before a move
+	}
+	for i := range alerts {
+		a := &alerts[i]
+		a.Rule, a.State, a.Severity, a.Template = pipeline.RuleCappedRateSpike, pipeline.StateFiring, pipeline.SeverityCritical, "sale"
+		a.Since, a.FiredAt, a.Capped = at, at, 7
+	}
+	if err := aggregatedb.New(f.Store).SaveAlerts(t.Context(), alerts); err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -235,10 +234,10 @@ func (f *fleet) aPlatformIncidentPagesOnce(t *testing.T) {
 	}
 	during := fmt.Sprintf("?from=%d&to=now", f.end.Add(-50*time.Minute).UnixMilli())
 	same(t, "pages", said, map[string][]string{
-		"storm":       {"", "7 messages of platform all", "https://grafana.example/d/capwatch-fleet" + during},
+		"storm":       {"", "7 messages of many accounts", "https://grafana.example/d/capwatch-fleet" + during},
 		"rival-alone": {"rival", "7 messages of campaign sale (rival)", "https://grafana.example/d/capwatch-campaign" + during + "&var-account=rival-big&var-campaign=sale"},
 	})
 	same(t, "marks", len(f.rows(t, "overview", "Pages", f.last(day))), 2)
-	same(t, "the fleet's alerts", values(f.rows(t, "fleet", "Alerts", f.last(day)), "About"), []any{"rival: sale", "all"})
-	same(t, "a member's alerts", values(f.rows(t, "overview", "Alerts", f.last(day, "business", "rival-raised")), "About"), []any{"all", "rival-raised"})
+	same(t, "the fleet's alerts", values(f.rows(t, "fleet", "Alerts", f.last(day)), "About"), []any{"rival: sale", "many accounts"})
+	same(t, "a member's alerts", values(f.rows(t, "overview", "Alerts", f.last(day, "business", "rival-raised")), "About"), []any{"many accounts", "rival-raised"})
 }

@@ -64,6 +64,7 @@ const (
 	// Grafana reads $ in a label as an environment variable, so this avoids $labels.
 	asStored = "{{ .Labels.level }}"
 
+	ifPlatform     = `{{ if eq $labels.scope "` + pipeline.ScopePlatform + `" }}`
 	incidentRange  = `{{ if $values.C.Value }}from={{ printf "%.0f" $values.C.Value }}&to=now{{ end }}`
 	incidentFilter = `&var-account={{ urlquery $labels.account }}` +
 		`{{ if ne $labels.scope "account" }}&var-{{ $labels.scope }}={{ urlquery $labels.name }}{{ end }}`
@@ -91,7 +92,7 @@ func mirror(name, severity, measure, summary, description string) rule {
 		// An outage of ClickHouse must not resolve an incident. AggregateDown pages for it, once.
 		onError: "KeepLast",
 		page:    "campaign", panel: campaignAlertsPanel,
-		link: `{{ if eq $labels.scope "platform" }}` + uid("fleet") + "?" + incidentRange +
+		link: ifPlatform + uid("fleet") + "?" + incidentRange +
 			"{{ else }}" + uid("campaign") + "?" + incidentRange + incidentFilter + "{{ end }}",
 		// Half an hour early, as in aggregate's own links, to show what was normal.
 		startSQL: "SELECT id AS alert_id, (toInt64(since) - 1800) * 1000 AS start_ms" + open,
@@ -106,7 +107,7 @@ func (r rule) onPipelinePage(panel int, linkQuery string) rule {
 func rules() []rule {
 	const (
 		critical, warning = pipeline.SeverityCritical, pipeline.SeverityWarning
-		subject           = `{{ $labels.scope }} {{ $labels.name }}{{ if $labels.business }} ({{ $labels.business }}){{ end }}`
+		subject           = ifPlatform + `{{ else }}{{ $labels.scope }} {{ end }}{{ $labels.name }}{{ if $labels.business }} ({{ $labels.business }}){{ end }}`
 		value             = `{{ printf "%.0f" $values.A.Value }}`
 		more              = " The dashboard gives the likely cause and the next step."
 	)

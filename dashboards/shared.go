@@ -19,16 +19,15 @@ const heartbeatLimit = 120
 const openAlert = `NOT historical AND fired_at <= $__toTime AND (state = 'firing' OR resolved_at > $__toTime)`
 
 const (
-	isPlatform = "scope = 'platform'"
+	isPlatform = "scope = '" + pipeline.ScopePlatform + "'"
 	// standsAlone leaves out the members of a wider incident. A client, who cannot read that one, keeps its own.
 	standsAlone = "ifNull(part_of, '') NOT IN (SELECT id FROM db.alerts WHERE " + isPlatform + ")"
 )
 
-// A platform incident is no one business's.
-var alerts = "(SELECT *, if(" + isPlatform + ", '', " + businessOf + ") AS business FROM db.alerts)"
+var alerts = withBusiness("db.alerts")
 
 // An alert about something wider than a filter still concerns it.
-var alertInFilters = `(account = '' OR ` + isPlatform + ` OR ` + inAccount + `)
+var alertInFilters = `(account = '' OR ` + inAccount + `)
   AND (scope != 'campaign' OR ` + chosen("name", "campaign") + `)
   AND (scope NOT IN ('campaign', 'template') OR ` + inTemplate + `)
   AND (scope != 'number' OR ` + chosen("name", "number") + `)`

@@ -46,7 +46,6 @@ type businessView struct {
 	source string
 	shared string // columns that say nothing of any business. A filter on them can skip data.
 	own    string // columns that are shown only in the business's rows
-	only   string // a further condition on those rows
 }
 
 func businessViews() []businessView {
@@ -59,7 +58,8 @@ func businessViews() []businessView {
 		{source: "template_events FINAL", own: "time account template language change value previous detail"},
 		{source: "account_events FINAL", own: "time account number display_number field event tier quality severity code detail"},
 		{source: "sending_numbers FINAL", own: "account number display_number"},
-		{source: "alerts", only: " AND scope != 'platform'", own: "id rule state severity account scope name template since fired_at last_bad_at " +
+		// A platform alert, which names other clients, has no account and so is nobody's.
+		{source: "alerts", own: "id rule state severity account scope name template since fired_at last_bad_at " +
 			"resolved_at resolution attempted capped failed expected_rate sending historical cause action part_of"},
 		{source: "error_codes FINAL", shared: "error_code class meaning"},
 		{source: "policy", shared: "revision windows_10s_days"},
@@ -113,8 +113,8 @@ func (t Target) businessQuery(view businessView, business string) string {
 		columns = append(columns, fmt.Sprintf("if(own, r.%s, defaultValueOfArgumentType(r.%[1]s)) AS %[1]s", name))
 	}
 	if view.own != "" {
-		from = fmt.Sprintf("(\n    SELECT *, arrayJoin(arrayResize([true], %s = %s%s)) AS own\n    FROM %s) AS r",
-			BusinessOf(t.qualified("businesses")), literal(business), view.only, from)
+		from = fmt.Sprintf("(\n    SELECT *, arrayJoin(arrayResize([true], %s = %s)) AS own\n    FROM %s) AS r",
+			BusinessOf(t.qualified("businesses")), literal(business), from)
 	}
 	return "\nSELECT " + strings.Join(columns, ",\n    ") + "\nFROM " + from
 }
