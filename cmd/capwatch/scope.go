@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strings"
 
 	"capwatch/internal/adapter/files"
 	"capwatch/internal/adapter/labelfiles"
@@ -13,6 +12,7 @@ import (
 	"capwatch/internal/app/process"
 	"capwatch/internal/base/settings"
 	"capwatch/internal/domain/business"
+	"capwatch/internal/format/listkey"
 )
 
 // scopeFlags choose one client.
@@ -25,7 +25,7 @@ type scopeFlags struct {
 type givenName string
 
 func (n *givenName) UnmarshalText(text []byte) error {
-	if *n = givenName(strings.TrimSpace(string(text))); *n == "" {
+	if *n = givenName(listkey.Name(string(text))); *n == "" {
 		return errors.New("it is empty")
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"capwatch/internal/format/column"
+	"capwatch/internal/format/listkey"
 	"capwatch/internal/format/outcome"
 	"capwatch/pipeline/phone"
 )
@@ -194,10 +195,13 @@ func (t *Table) Contact(row Row) (digits, userID string, err error) {
 
 // Owner returns a row's account and business. Either may be "", and either may be an id that a spreadsheet took for a number.
 func (t *Table) Owner(row Row) (account, business string, err error) {
-	if account, err = plainNumber(t.Text(row, column.Account)); err != nil {
+	if account, err = plainNumber(listkey.Name(t.Text(row, column.Account))); err != nil {
 		return "", "", t.Errorf(row, "the account %w", err)
 	}
-	if business, err = plainNumber(t.Text(row, column.Business)); err != nil {
+	if strings.ContainsAny(account, " #") {
+		return "", "", t.Errorf(row, "the account has a space or a #, as no id has; give the id alone")
+	}
+	if business, err = plainNumber(listkey.Name(t.Text(row, column.Business))); err != nil {
 		return "", "", t.Errorf(row, "the business %w", err)
 	}
 	return account, business, nil

@@ -29,6 +29,7 @@ func TestAccountsFileForms(t *testing.T) {
 	for _, text := range []string{
 		"account,business,time_zone,label_team\n770000000000101,acme,Asia/Kolkata,north\n7702,acme,,\n",
 		"\ufeffWABA ID;Business Name;Timezone;Label Team;notes\r\n 7.70000000000101E+14 ; acme ;Asia/Kolkata;north;x\r\n\r\n7702;acme;;;\r\n7702;acme;;;again",
+		"account,business,time_zone,label_team\n７７００００００００００１０１,ａｃｍｅ,Asia/Kolkata,north\n7702,acme\u00a0,,\n",
 		"# our clients\nbusiness\tLABEL_TEAM\taccount\ttime zone\nacme\tnorth\t=\"770000000000101\"\tAsia/Kolkata\nacme\t\t7702.0\t\n",
 	} {
 		accounts := newFixture(t, catalogue, segments).withAccounts(text).open().accounts.Current()
@@ -44,6 +45,7 @@ func TestAWrongAccountsFileStopsAStartWithItsRow(t *testing.T) {
 	for text, want := range map[string]string{
 		"account,client_id\n1,acme\n":                   "row 1 has no business column",
 		"account,business\n1,acme\n2,\n":                "row 3: it has no business",
+		"account,business\nWABA 7701,acme\n":            "row 2: the account has a space",
 		"account,business\n,acme\n":                     "row 2: it has no account",
 		"account,business\n1,acme\n1,bolt\n":            `row 3: an earlier row puts the account "1" in the business "acme"`,
 		"account,business\n1,acme\n2,Acme\n":            "row 3: an earlier row writes the business",

@@ -12,6 +12,7 @@ import (
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/domain/business"
 	"capwatch/internal/feature/audience"
+	"capwatch/internal/format/listkey"
 )
 
 // call is a request that has been let in. A route can reach data only through it, and
@@ -73,6 +74,7 @@ func (s *Server) caller(header http.Header, r *http.Request) (string, error) {
 // narrow limits the call to a business and an account, either of which may be empty. It never widens it.
 func (c *call) narrow(name, account string) (err error) {
 	directory := c.scope.Directory
+	name, account = listkey.Name(name), listkey.Name(account)
 	if c.own != "" && (cmp.Or(name, c.own) != c.own || account != "" && directory.Of(account) != c.own) {
 		return &httpError{http.StatusForbidden, "this token is for another business"}
 	}
@@ -95,7 +97,7 @@ func (c *call) checkKeys(routes []string) error {
 			return badRequest("the query has a key that this route does not know; it takes %s", strings.Join(known, ", "))
 		case len(values) > 1:
 			return badRequest("%s is given more than once", key)
-		case values[0] == "" && slices.Contains([]string{"business", "account", "campaign"}, key):
+		case strings.TrimSpace(values[0]) == "" && slices.Contains([]string{"business", "account", "campaign"}, key):
 			return badRequest("%s is empty; leave it out to mean all", key)
 		}
 	}

@@ -4,9 +4,14 @@ package listkey
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/text/unicode/norm"
 )
+
+// Name gives one spelling to the ways in which an account or a business may be typed.
+func Name(text string) string { return strings.Join(strings.Fields(norm.NFKC.String(text)), " ") }
 
 // Owner stands for whom a row holds. The zero value is everybody.
 type Owner uint64
