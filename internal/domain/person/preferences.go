@@ -54,7 +54,7 @@ func (h *History) reaches(resume, stop Preference) bool {
 		return false
 	case stop.Account == "" || !h.scope.Has(stop.Account):
 		return true
-	case resume.Source == SourceManual || stop.Source == SourceManual: // these are for a whole business
+	case directory != nil && (resume.Source == SourceManual || stop.Source == SourceManual): // these are for a whole business
 		return directory.Of(resume.Account) == directory.Of(stop.Account)
 	}
 	return resume.Account == stop.Account
