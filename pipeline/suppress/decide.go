@@ -20,20 +20,64 @@ func (p Policy) Decide(events []Event, country, category string, at time.Time) D
 	if p.USPause && country == marketing.PausedCountry {
 		return Decision{Verdict: Never, Rule: USNumber}
 	}
-	if reply := latest(events, Replied); at.Before(reply.Add(day)) {
+	// A reply ends every wait but for a later failure to reach them.
+	reply, delivered := latest(events, Replied), latest(events, Delivered)
+	unreachable := unreachableWait(events, later(later(reply, delivered), latest(events, Reached)))
+	if at.Before(reply.Add(day)) && !at.Before(unreachable.Until) {
 		return Decision{Verdict: Send, Rule: ServiceWindow, Since: reply}
 	}
-	ownEnd := later(limitEnd(events, p.PerDay, day), limitEnd(events, p.PerWeek, week))
-	if caps := capsInARow(events); caps > 0 {
-		last := latest(events, Capped)
-		if end := last.Add(p.step(caps)); at.Before(end) {
-			return Decision{Verdict: Wait, Rule: MetaLimit, Since: last, Until: later(end, ownEnd), Caps: caps}
+	decision := Decision{Verdict: Send, Rule: Clear}
+	for _, wait := range [...]Decision{unreachable, holdoutWait(events, delivered), p.capWait(events, delivered), blockedWait(events, delivered), p.ownWait(events, delivered)} {
+		if !at.Before(wait.Until) {
+			continue
 		}
+		if decision.Verdict == Send {
+			decision = wait
+			decision.Verdict = Wait
+		}
+		decision.Until = later(decision.Until, wait.Until)
 	}
-	if at.Before(ownEnd) {
-		return Decision{Verdict: Wait, Rule: OwnLimit, Since: later(latest(events, Delivered), latest(events, Pending)), Until: ownEnd}
+	return decision
+}
+
+// Neither state has a known end, and providers have given 131026 wrongly in outages, so each is tried again in time.
+const shortRest, longRest = 14 * day, 30 * day
+
+// unreachableWait needs failures on two days, since one may be a phone that was being replaced.
+func unreachableWait(events []Event, reached time.Time) Decision {
+	days, last := daysInARow(events, Undeliverable, reached), latest(events, Undeliverable)
+	switch {
+	case days == 2:
+		return Decision{Rule: Unreachable, Since: last, Until: last.Add(shortRest)}
+	case days > 2:
+		return Decision{Rule: Unreachable, Since: last, Until: last.Add(longRest)}
 	}
-	return Decision{Verdict: Send, Rule: Clear}
+	return Decision{}
+}
+
+func holdoutWait(events []Event, delivered time.Time) Decision {
+	if last := latest(events, HeldOut); !last.IsZero() && !last.Before(delivered) {
+		return Decision{Rule: Holdout, Since: last, Until: last.Add(longRest)}
+	}
+	return Decision{}
+}
+
+func (p Policy) capWait(events []Event, delivered time.Time) Decision {
+	if days, last := daysInARow(events, Capped, delivered), latest(events, Capped); days > 0 {
+		return Decision{Rule: MetaLimit, Since: last, Until: last.Add(p.step(days)), Caps: days}
+	}
+	return Decision{}
+}
+
+func blockedWait(events []Event, delivered time.Time) Decision {
+	if last := latest(events, Blocked); !last.IsZero() && !last.Before(delivered) {
+		return Decision{Rule: MetaLimit, Since: last, Until: last.Add(day)}
+	}
+	return Decision{}
+}
+
+func (p Policy) ownWait(events []Event, delivered time.Time) Decision {
+	return Decision{Rule: OwnLimit, Since: later(delivered, latest(events, Pending)), Until: later(limitEnd(events, p.PerDay, day), limitEnd(events, p.PerWeek, week))}
 }
 
 func (p Policy) step(caps int) time.Duration {
@@ -66,15 +110,21 @@ func lifted(stop Event, events []Event) bool {
 	})
 }
 
-// capsInARow counts the caps since the last delivery. In a tie the cap stands.
-func capsInARow(events []Event) (caps int) {
-	delivered := latest(events, Delivered)
-	for _, e := range events {
-		if e.Kind == Capped && !e.Time.Before(delivered) {
-			caps++
+// daysInARow counts the failures of one kind since a success, which they outlast in a tie.
+// Those within a day of one that was counted are the same failure tried again.
+func daysInARow(events []Event, kind Kind, success time.Time) (days int) {
+	for from := success; ; days++ {
+		var first time.Time
+		for _, e := range events {
+			if e.Kind == kind && !e.Time.Before(from) && (first.IsZero() || e.Time.Before(first)) {
+				first = e.Time
+			}
 		}
+		if first.IsZero() {
+			return days
+		}
+		from = first.Add(day)
 	}
-	return caps
 }
 
 // limitEnd returns when fewer than limit messages will lie within the last period.

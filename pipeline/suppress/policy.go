@@ -17,7 +17,7 @@ const (
 
 // Policy is the team's part of the rules.
 type Policy struct {
-	Ladder  []time.Duration `env:"CAP_WAITS" envDefault:"24h,48h,7d" doc:"How long to wait after the first cap in a row, the second, and so on. The last step repeats. None may be under 24h."`
+	Ladder  []time.Duration `env:"CAP_WAITS" envDefault:"24h,48h,7d" doc:"How long to wait after caps on one day, on two in a row, and so on. The last step repeats. None may be under 24h."`
 	USPause bool            `env:"US_PAUSE" envDefault:"true" doc:"Whether Meta's pause on marketing to US numbers holds."`
 	PerDay  int             `env:"MARKETING_PER_DAY" envDefault:"0" doc:"Your own limit of marketing messages to one person in any 24 hours. 0 means none."`
 	PerWeek int             `env:"MARKETING_PER_WEEK" envDefault:"0" doc:"The same in any 7 days."`

@@ -19,8 +19,26 @@ func IsTransactional(category string) bool {
 	return category == "utility" || category == "authentication"
 }
 
+// The errors with which Meta says why a person got no message.
+const (
+	CodeBlocked       = 131066 // the template's quality or price, and nothing about the person
+	CodeHoldout       = 130472
+	CodeUndeliverable = 131026
+)
+
 // PausedCountry is where Meta delivers no marketing.
 const PausedCountry = "US"
+
+// IsExempt reports a country whose people Meta does not limit: the EEA with its overseas
+// regions that have codes of their own, the United Kingdom, Japan and South Korea.
+func IsExempt(country string) bool {
+	switch country {
+	case "AT", "BE", "BG", "HR", "CY", "CZ", "DK", "EE", "FI", "FR", "DE", "GR", "HU", "IE", "IT", "LV", "LT", "LU", "MT", "NL", "PL", "PT",
+		"RO", "SK", "SI", "ES", "SE", "IS", "LI", "NO", "AX", "GF", "GP", "MQ", "RE", "YT", "MF", "GB", "JP", "KR":
+		return true
+	}
+	return false
+}
 
 // The same rules as conditions on the views. A row of counts does not say how each
 // message was billed, so CountsSQL is Is with the billing unknown.
