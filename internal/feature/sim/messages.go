@@ -37,11 +37,12 @@ type Message struct {
 	Refused  bool   // the send record has the error code, and there is no status
 	Retry    bool   // marketing to someone capped under 24 hours before
 
-	at       int64
-	source   *source
-	segment  int
-	follower bool // a group's second or later member
-	reaction reaction
+	at        int64
+	tightness float64 // of the recipient's limit
+	source    *source
+	segment   int
+	follower  bool // a group's second or later member
+	reaction  reaction
 }
 
 type reaction uint8
@@ -153,6 +154,9 @@ func (w *world) address(m *Message, people *audience) int {
 	}
 	identity := scramble(number + people.country.phones*uint64(people.country.code[0]) + 1)
 	m.Country = people.country.code
+	if w.OwnLimits > 0 {
+		m.tightness = tightness(identity, m.at)
+	}
 	m.UserID = m.Country + "." + strconv.FormatUint(1e17+identity%9e17, 10)
 	if float64(identity>>40)/(1<<24) >= w.Mess.UserIDOnly {
 		m.Phone = people.country.phone(number)
@@ -171,7 +175,7 @@ func (w *world) decide(m *Message, odds float64) {
 			return
 		}
 	}
-	capped := odds * phase.Capped / (1 - phase.Capped + odds*phase.Capped)
+	capped := personal(withOdds(phase.Capped, odds), m.tightness, w.OwnLimits)
 	switch {
 	case m.Country == "US" && m.Billed == "marketing":
 		capped = 1
@@ -188,7 +192,7 @@ func (w *world) decide(m *Message, odds float64) {
 	}
 	m.Delivered = 1
 	// Those whom Meta caps more are those who read less.
-	if w.chance(readShare * 2 / (1 + max(odds, 0.7))) {
+	if w.chance(personal(readShare*2/(1+max(odds, 0.7)), -m.tightness, w.OwnLimits/2)) {
 		m.Read = 1
 		m.reaction = w.react(m.Billed == "marketing")
 	}

@@ -17,6 +17,8 @@ type Scenario struct {
 	// People is roughly how many regular recipients each segment has. Zero
 	// means 20,000. When too few of them are free, new people are messaged, once each.
 	People int
+	// OwnLimits, from 0 to under 1, is how much a person's own limit decides their caps, rather than chance.
+	OwnLimits float64
 	// End, unless zero, is when everything has happened and has arrived.
 	End time.Time
 

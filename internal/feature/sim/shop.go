@@ -16,6 +16,26 @@ type ShopOptions struct {
 	End   time.Time // of the history
 	Days  int       // of history
 	Scale float64   // 1 is some 6,000 messages a day
+	// Usual is the rate of the weekly offer, and the other rates move with it. Zero means 11%.
+	Usual float64
+}
+
+// ownLimits lets a history tell about as much of a person as it did in a world that we did not make.
+const ownLimits = 0.5
+
+// atUsualRate moves the odds of every stream that can be capped.
+func (o ShopOptions) atUsualRate(s Scenario) Scenario {
+	s.OwnLimits = ownLimits
+	if o.Usual == 0 {
+		return s
+	}
+	factor := o.Usual / (1 - o.Usual) * (1 - usualRate) / usualRate
+	for _, stream := range s.Streams {
+		for i := range stream.Phases {
+			stream.Phases[i].Capped = withOdds(stream.Phases[i].Capped, factor)
+		}
+	}
+	return s
 }
 
 // History is some days of one shop, in which BadCampaign goes bad 45 minutes before
@@ -27,7 +47,7 @@ func (o ShopOptions) History() Scenario {
 	s.Streams = append(s.Streams, flashSale(start,
 		Phase{Minutes: 3, PerMinute: 200 * o.Scale, Capped: usualRate, Failures: everydayFailures()},
 		Phase{Minutes: 12, PerMinute: 200 * o.Scale, Capped: badRate, Failures: everydayFailures()}))
-	return s
+	return o.atUsualRate(s)
 }
 
 // liveDays is how long Live goes on after its history.
@@ -45,16 +65,16 @@ func (o ShopOptions) Live() Scenario {
 	arrivals.Phases = []Phase{{Minutes: 15, PerMinute: 360 * scale, Capped: 0.08, Failures: everydayFailures()}}
 	winback.Phases = []Phase{{Minutes: 12, PerMinute: 300 * scale, Capped: 0.125, Failures: everydayFailures()}}
 	s.Streams = append(s.Streams, arrivals, winback)
-	return s
+	return o.atUsualRate(s)
 }
 
 // Incident is BadCampaign alone, to play beside Live. It is a scenario of its
 // own so that it can be timed once the history is in, however long that takes.
 func (o ShopOptions) Incident(start, goesBad time.Time) Scenario {
 	pace := 1200 * max(o.Scale, 1)
-	return Scenario{Seed: o.Seed, Mess: Everyday(), cohort: 1, Streams: []Stream{flashSale(start,
+	return o.atUsualRate(Scenario{Seed: o.Seed, Mess: Everyday(), cohort: 1, Streams: []Stream{flashSale(start,
 		Phase{Minutes: goesBad.Sub(start).Minutes(), PerMinute: pace, Capped: usualRate, Failures: everydayFailures()},
-		Phase{Minutes: 6, PerMinute: pace, Capped: badRate, Failures: everydayFailures()})}}
+		Phase{Minutes: 6, PerMinute: pace, Capped: badRate, Failures: everydayFailures()})}})
 }
 
 const (
