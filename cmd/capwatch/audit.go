@@ -28,7 +28,7 @@ Examples:
 }
 
 func (c auditCommand) Validate() error {
-	return c.Period.check(c.Scope)
+	return c.Period.check()
 }
 
 func (c auditCommand) Run(ctx context.Context, out console) error {
@@ -45,7 +45,7 @@ func (c auditCommand) Run(ctx context.Context, out console) error {
 		return err
 	}
 	// The end is not included, and a sync may have run within this second.
-	span, err := c.Period.span(scope.Zone(time.UTC), thisSecond().Add(time.Second))
+	span, err := c.Period.span(scope.Zone(), thisSecond().Add(time.Second))
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,11 @@ func (f inputFlags) Validate() error {
 }
 
 func (f inputFlags) open(config files.Config, formats webhook.Config, stdin io.Reader) (job importer.Job, err error) {
-	job.At, job.Campaign, job.Formats = f.At.Time, f.Campaign, formats
+	zone, err := config.Zone()
+	if err != nil {
+		return job, err
+	}
+	job.At, job.Campaign, job.Formats = f.At.in(zone), f.Campaign, formats
 	job.Webhooks, err = files.Open(f.Files, stdin, config)
 	if err != nil {
 		return job, err

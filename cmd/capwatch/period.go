@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
 )
 
@@ -27,14 +28,14 @@ func (f periodFlags) span(zone *time.Location, now time.Time) (aggregate.Span, e
 		span.From = span.To.Add(-week)
 	}
 	if !span.From.Before(span.To) {
-		return span, errors.New("--from must be before --to, which is now by default")
+		return span, &pipeline.SettingError{Name: "--from", Problem: "it must be before --to, which is now by default", Fix: "give an earlier time"}
 	}
 	return span, nil
 }
 
-// check finds a wrong period before anything is done, unless it may depend on a client's zone.
-func (f periodFlags) check(scope scopeFlags) error {
-	if scope != (scopeFlags{}) && f.From.zoneless != f.To.zoneless {
+// check finds a wrong period before anything is done, unless that depends on the zone.
+func (f periodFlags) check() error {
+	if f.From.zoneless != f.To.zoneless {
 		return nil
 	}
 	_, err := f.span(time.UTC, thisSecond())
@@ -43,13 +44,13 @@ func (f periodFlags) check(scope scopeFlags) error {
 
 func thisSecond() time.Time { return time.Now().Truncate(time.Second) }
 
-// timeFlag is a time given in a flag. Without a zone it is UTC, or in a client's zone.
+// timeFlag is a time given in a flag. Without an offset, in gives its meaning.
 type timeFlag struct {
 	time.Time
 	zoneless bool
 }
 
-// in reads a time that was given without a zone in another than UTC.
+// in reads a time that was given without an offset in a zone.
 func (f timeFlag) in(zone *time.Location) time.Time {
 	if !f.zoneless {
 		return f.Time

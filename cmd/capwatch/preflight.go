@@ -6,11 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"capwatch/internal/adapter/files"
+	"capwatch/internal/adapter/labelfiles"
+	"capwatch/internal/app/process"
+	"capwatch/internal/base/settings"
 	"capwatch/internal/feature/audience"
 )
 
@@ -19,10 +25,27 @@ type preflightCommand struct {
 	At       plannedTime `placeholder:"TIME" help:"When the message will be sent, such as 2026-12-01T09:00:00+05:30 or +36h. By default, now."`
 	Template string      `placeholder:"NAME" help:"Flag people for whom this template has just failed."`
 	Category string      `enum:",marketing,utility,authentication" default:"" placeholder:"NAME" help:"marketing, utility or authentication. By default Meta's word on --template, or else marketing."`
-	Clean    tableFile   `placeholder:"FILE" help:"Write the people to send to, most engaged first, to this .csv or .xlsx file."`
+	MaxRisk  *chance     `placeholder:"P" help:"Hold back people whose risk of a cap is above this, such as 0.6 or 60%."`
+	Clean    tableFile   `placeholder:"FILE" help:"Write the people to send to, least risky first, to this .csv or .xlsx file."`
 	Out      tableFile   `placeholder:"FILE" help:"Write every row with its verdict to this .csv or .xlsx file."`
 	Scope    scopeFlags  `embed:""`
 	Format   string      `enum:"text,json,csv,xlsx" default:"text" help:"text, json, csv or xlsx."`
+}
+
+// chance is a flag from 0 to 1.
+type chance float64
+
+func (r *chance) UnmarshalText(text []byte) error {
+	number, inPercent := strings.CutSuffix(strings.TrimSpace(string(text)), "%")
+	value, err := strconv.ParseFloat(strings.Replace(number, ",", ".", 1), 64)
+	if inPercent {
+		value /= 100
+	}
+	if inRange := value >= 0 && value <= 1; err != nil || !inRange {
+		return errors.New("give a chance from 0 to 1, such as 0.6 or 60%")
+	}
+	*r = chance(value)
+	return nil
 }
 
 // plannedTime is a timeFlag, or with a + before it, that long from now.
@@ -40,11 +63,11 @@ func (p *plannedTime) UnmarshalText(text []byte) error {
 }
 
 func (preflightCommand) Help() string {
-	return `Each row gets a verdict: send, wait (until a time), never, or invalid. Your own columns are kept. A past --at is judged from the facts up to then. docs/suppression.md has the rules.
+	return `It says what share Meta will cap, and whom to leave out to lower it. Each row gets a risk and a verdict: send, wait, never or invalid. Your own columns are kept, and one named segment sharpens the risks. A past --at is judged from the facts up to then. docs/suppression.md has the rules.
 
 Examples:
 
-  capwatch preflight audience.csv --clean to-send.csv
+  capwatch preflight audience.csv --max-risk 0.6 --clean to-send.csv
   capwatch preflight audience.xlsx --at +18h --template winter_sale --out verdicts.xlsx
   capwatch preflight audience.csv --format json`
 }
@@ -65,8 +88,13 @@ func (c preflightCommand) Run(ctx context.Context, out console) error {
 		for _, warning := range file.Warnings {
 			fmt.Fprintln(out.Stderr, "capwatch:", warning)
 		}
-		plan := audience.Plan{At: c.At.in(advisor.Zone()), Template: c.Template, Category: c.Category}
-		answer, err := advisor.Check(ctx, file.Recipients, plan)
+		plan := audience.Plan{At: c.At.in(advisor.Zone()), Template: c.Template, Category: c.Category, MaxRisk: (*float64)(c.MaxRisk)}
+		lists, err := settings.Load[labelfiles.Config]()
+		if err != nil {
+			return err
+		}
+		segments := labelfiles.OpenSegments(lists, process.QuietLog(slog.LevelWarn))
+		answer, err := advisor.With(audience.Options{Lists: segments.Lists()}).Check(ctx, file.Recipients, plan)
 		if err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ type reportCommand struct {
 }
 
 func (reportCommand) Help() string {
-	return `It reads the database that CAPWATCH_CLICKHOUSE_DSN names. A message belongs to the time of its first status. A time with no offset is UTC, or in the zone of the scorecard or the client.
+	return `It reads the database that CAPWATCH_CLICKHOUSE_DSN names. A message belongs to the time of its first status. A time with no offset is in the client's zone, or else CAPWATCH_TIME_ZONE.
 
 Examples:
 
@@ -52,10 +52,7 @@ func (c reportCommand) Validate() error {
 	if err := c.Card.check(c.Format, c.Period); err != nil {
 		return err
 	}
-	if c.Format == "html" && c.Period.To.IsZero() {
-		return nil // whether a date has begun depends on the zone, which Run knows
-	}
-	return c.Period.check(c.Scope)
+	return c.Period.check()
 }
 
 func (c reportCommand) Run(ctx context.Context, out console) error {
@@ -69,7 +66,7 @@ func (c reportCommand) Run(ctx context.Context, out console) error {
 	if c.Format == "html" {
 		return c.printScorecard(ctx, scope, out)
 	}
-	span, err := c.Period.span(scope.Zone(time.UTC), thisSecond())
+	span, err := c.Period.span(scope.Zone(), thisSecond())
 	if err != nil {
 		return err
 	}

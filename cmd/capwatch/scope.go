@@ -41,7 +41,11 @@ func (f scopeFlags) open() (business.Scope, error) {
 	if err != nil {
 		return business.Scope{}, err
 	}
-	return accounts.Current().Scope(string(f.Business), string(f.Account))
+	scope, err := accounts.Current().Scope(string(f.Business), string(f.Account))
+	if err == nil {
+		scope.Home, err = config.Files.Zone()
+	}
+	return scope, err
 }
 
 // withScope is withStore for one scope.
@@ -54,8 +58,6 @@ func withScope[DB interface{ In(business.Scope) DB }](ctx context.Context, scope
 
 // inZoneOf has a client's files read in its zone, if it has one.
 func inZoneOf(scope business.Scope, config files.Config) files.Config {
-	if zone := scope.Zone(nil); zone != nil {
-		config.TimeZone = zone.String()
-	}
+	config.TimeZone = scope.Zone().String()
 	return config
 }

@@ -17,22 +17,23 @@ import (
 )
 
 type simulateCommand struct {
-	Out   string    `placeholder:"DIR" xor:"out" help:"Write files for replay, with their true counts, instead of producing to Kafka."`
-	Live  bool      `xor:"out,end" help:"Go on after the history in real time, with a campaign that goes bad."`
-	Seed  uint64    `default:"1" help:"The same seed and --end give the same traffic."`
-	Days  int       `default:"7" help:"Days of history, up to 365."`
-	Scale float64   `default:"1" help:"Multiplies the traffic; 1 is some 6,000 messages a day."`
-	End   time.Time `placeholder:"TIME" xor:"end" help:"When the history ends, such as 2026-12-08T12:00:00Z. By default, now."`
+	Out       string    `placeholder:"DIR" xor:"out" help:"Write files for replay, with their true counts, instead of producing to Kafka."`
+	Live      bool      `xor:"out,end" help:"Go on after the history in real time, with a campaign that goes bad."`
+	Seed      uint64    `default:"1" help:"The same seed and --end give the same traffic."`
+	Days      int       `default:"7" help:"Days of history, up to 365."`
+	Scale     float64   `default:"1" help:"Multiplies the traffic; 1 is some 6,000 messages a day."`
+	UsualRate chance    `placeholder:"P" help:"The usual rate of caps, from 5% to 70%. By default, 11%."`
+	End       time.Time `placeholder:"TIME" xor:"end" help:"When the history ends, such as 2026-12-08T12:00:00Z. By default, now."`
 }
 
 func (simulateCommand) Help() string {
-	return `The shop has daily campaigns, journeys, and one incident: near the end, the campaign flash_sale goes bad. Without --out, the traffic goes to the topics on CAPWATCH_KAFKA_BROKERS, where it counts like real traffic; keep it away from production.
+	return `The shop has daily campaigns, journeys, people whose limits last for weeks, and one incident: near the end, the campaign flash_sale goes bad. Without --out, the traffic goes to the topics on CAPWATCH_KAFKA_BROKERS, where it counts like real traffic; keep it away from production.
 
 Examples:
 
   capwatch simulate --out week
   capwatch replay week/webhooks.jsonl.gz --sends week/sends.jsonl.gz
-  capwatch simulate --days 30 --scale 10
+  capwatch simulate --days 30 --scale 10 --usual-rate 40%
   capwatch simulate --live`
 }
 
@@ -42,6 +43,8 @@ func (c simulateCommand) Validate() error {
 		return errors.New("--days must be from 1 to 365")
 	case !(c.Scale > 0 && c.Scale <= 10_000):
 		return errors.New("--scale must be above 0 and at most 10000")
+	case c.UsualRate != 0 && (c.UsualRate < 0.05 || c.UsualRate > 0.7):
+		return errors.New("--usual-rate must be from 5% to 70%")
 	case c.End.After(time.Now()), !c.End.IsZero() && c.End.Year() < 2017:
 		return errors.New("--end must be between 2017 and now")
 	}
@@ -49,7 +52,7 @@ func (c simulateCommand) Validate() error {
 }
 
 func (c simulateCommand) Run(ctx context.Context, out console) error {
-	shop := sim.ShopOptions{Seed: c.Seed, End: c.End, Days: c.Days, Scale: c.Scale}
+	shop := sim.ShopOptions{Seed: c.Seed, End: c.End, Days: c.Days, Scale: c.Scale, Usual: float64(c.UsualRate)}
 	if shop.End.IsZero() {
 		shop.End = time.Now().Truncate(time.Second)
 	}

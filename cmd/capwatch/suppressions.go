@@ -29,7 +29,7 @@ Examples:
 }
 
 func (c suppressionsCommand) Validate() error {
-	if c.Since.After(time.Now()) && (!c.Since.zoneless || c.Scope == scopeFlags{}) {
+	if c.Since.After(time.Now()) && !c.Since.zoneless {
 		return errors.New("--since is in the future")
 	}
 	return refuseWorkbookOnTerminal(c.Format)

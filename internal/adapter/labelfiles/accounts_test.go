@@ -34,7 +34,7 @@ func TestAccountsFileForms(t *testing.T) {
 	} {
 		accounts := newFixture(t, catalogue, segments).withAccounts(text).open().accounts.Current()
 		scope := business.Scope{Directory: accounts, Business: "acme", Account: "7702"}
-		got := fmt.Sprint(maps.Collect(accounts.All()), accounts.Labels("770000000000101"), accounts.Labels("7702"), scope.Zone(nil), " ", accounts.Of("99"))
+		got := fmt.Sprint(maps.Collect(accounts.All()), accounts.Labels("770000000000101"), accounts.Labels("7702"), scope.Zone(), " ", accounts.Of("99"))
 		if want := "map[770000000000101:acme 7702:acme] map[team:north] map[] Asia/Kolkata 99"; got != want {
 			t.Errorf("%q gives %s", text, got)
 		}

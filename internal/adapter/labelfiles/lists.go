@@ -67,6 +67,27 @@ func Open(config Config, log *slog.Logger) (*Source, error) {
 	return s, nil
 }
 
+// OpenSegments loads the segment list for a program that can do without it. With none, or a wrong one, it returns nil.
+func OpenSegments(config Config, log *slog.Logger) *Source {
+	if config.SegmentsFile == "" {
+		return nil
+	}
+	config.TemplatesFile = ""
+	source, err := Open(config, log)
+	if err != nil {
+		log.Warn("risks go without the segment list", "cause", err.Error())
+	}
+	return source
+}
+
+// Lists returns Current, or nil for a nil source.
+func (s *Source) Lists() func() enrich.Lists {
+	if s == nil {
+		return nil
+	}
+	return s.Current
+}
+
 // Current returns the lists as they stand. Any goroutine may call it.
 func (s *Source) Current() enrich.Lists {
 	lists := enrich.Lists{Catalogue: s.catalogue.Current(), Segments: s.segments.Current()}

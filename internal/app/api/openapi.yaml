@@ -33,6 +33,8 @@ paths:
                   items: {type: string}
                   example: ["+919812345678"]
                 at: {type: string, format: date-time, description: "When it will be sent; by default, now. A past time is judged from the facts up to then."}
+                segment: {type: string, description: "Of all these recipients. By default the segment list's, or that of each one's last message."}
+                max_risk: {type: number, minimum: 0, maximum: 1, description: "Above this, send becomes wait, with the rule risky."}
                 business: {type: string, description: As the query key.}
                 account: {type: string, description: Stands for its business.}
                 template: {type: string, description: Flags people for whom this template has just failed.}
@@ -152,19 +154,21 @@ components:
         error: {type: string}
     Result:
       type: object
-      required: [recipient, verdict, reason, until, rule, engagement, duplicate, template_failed_at]
+      required: [recipient, verdict, reason, until, rule, risk, risk_reason, engagement, duplicate, template_failed_at]
       properties:
         recipient: {type: string, description: As typed.}
         verdict: {type: string, enum: [send, wait, never, invalid]}
         reason: {type: string, description: For a person. A program should read rule.}
-        until: {type: string, format: date-time, nullable: true, description: When a wait ends.}
-        rule: {type: string, enum: [not_marketing, opted_out, us_number, service_window, capped, own_limit, clear, invalid]}
+        until: {type: string, format: date-time, nullable: true, description: When a wait ends. Null for the rule risky.}
+        rule: {type: string, enum: [not_marketing, opted_out, us_number, unreachable, service_window, holdout, capped, own_limit, risky, clear, invalid]}
+        risk: {type: number, minimum: 0, maximum: 1, nullable: true, description: "The chance that Meta caps the message. Null for an invalid recipient, and with the caveat no_risk or no_history."}
+        risk_reason: {type: string, description: "The main reason for the risk, for a person."}
         engagement: {type: number, minimum: 0, maximum: 1}
         duplicate: {type: boolean, description: An earlier recipient is the same person.}
         template_failed_at: {type: string, format: date-time, nullable: true}
     Summary:
       type: object
-      required: [caveats, at, category, total, send, wait, never, invalid, duplicates, template_failed, rules, expected_rate]
+      required: [caveats, at, category, total, send, wait, never, invalid, duplicates, template_failed, rules, max_risk, expected_rate, expected_range, no_history, segments, cuts]
       properties:
         caveats: {type: array, items: {$ref: "#/components/schemas/Caveat"}}
         business: {type: string, description: Absent with no accounts file.}
@@ -178,6 +182,29 @@ components:
         duplicates: {type: integer}
         template_failed: {type: integer}
         rules: {type: object, additionalProperties: {type: integer}}
+        max_risk: {type: number, nullable: true}
+        expected_range: {type: array, nullable: true, minItems: 2, maxItems: 2, items: {type: number}, description: Holds the rate on about eight days in ten.}
+        no_history: {type: integer, description: People to send to who have had no marketing that passed or was capped.}
+        segments:
+          type: array
+          description: Of the people to send to, largest first. Empty where expected_rate is null.
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              send: {type: integer}
+              expected_rate: {type: number}
+        cuts:
+          type: array
+          description: What each tenth of max_risk would do to the people to send to, mildest first.
+          items:
+            type: object
+            properties:
+              max_risk: {type: number}
+              left_out: {type: integer}
+              caps_avoided: {type: integer}
+              deliveries_lost: {type: integer}
+              rate: {type: number, description: Of the rest.}
         expected_rate:
           type: number
           nullable: true
@@ -193,7 +220,7 @@ components:
           type: string
           description: >-
             In a report, failures_without_code, unknown_status, still_counting or too_many_labels. In a check,
-            no_history, unsure_send or failures_without_code. More may be added.
+            no_history, unsure_send, little_history, no_risk or failures_without_code. More may be added.
         count: {type: integer}
         text: {type: string, description: For a person.}
     Report:

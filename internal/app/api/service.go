@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"time"
 
 	"capwatch/internal/adapter/labelfiles"
 	"capwatch/internal/adapter/store"
@@ -23,6 +24,9 @@ type ServiceConfig struct {
 	API    Config
 	Lists  labelfiles.Config
 }
+
+// modelPatience is how long a business's first check waits for its risks.
+const modelPatience = 10 * time.Second
 
 // Run serves the read API until ctx ends. If optional, the default port being
 // taken only turns it off, so that the services beside it can run.
@@ -45,7 +49,9 @@ func Run(ctx context.Context, config ServiceConfig, db *store.Store, optional bo
 	case err != nil:
 		return &pipeline.SettingError{Name: "CAPWATCH_API_ADDR", Problem: err.Error(), Fix: "give a free host:port, such as " + DefaultAddr}
 	}
-	server := &Server{Config: config.API, DB: reportdb.New(db), Advisor: audience.New(peopledb.New(db), config.Policy),
+	segments := labelfiles.OpenSegments(config.Lists, log)
+	advisor := audience.New(peopledb.New(db), config.Policy).With(audience.Options{Lists: segments.Lists(), Patience: modelPatience})
+	server := &Server{Config: config.API, DB: reportdb.New(db), Advisor: advisor,
 		Accounts: accounts, Tokens: tokens, DefaultCountry: config.Lists.Files.DefaultCountry, Log: log}
 	server.DB.In(business.Scope{Directory: accounts.Current()}).WarnOfMissingFile(ctx, log)
 	var watching sync.WaitGroup
@@ -54,6 +60,9 @@ func Run(ctx context.Context, config ServiceConfig, db *store.Store, optional bo
 	defer stop()
 	watching.Go(func() { accounts.Watch(ctx) })
 	watching.Go(func() { tokens.Watch(ctx) })
+	if segments != nil {
+		watching.Go(func() { segments.Watch(ctx) })
+	}
 	log.Info("serving the read API", "url", "http://"+listener.Addr().String())
 	ready.Set("api", nil)
 	return server.Serve(ctx, listener)

@@ -11,8 +11,9 @@ import (
 // Scope is the accounts that a question is about. The zero value is all of them, with no accounts file.
 type Scope struct {
 	Directory *Directory
-	Business  string // empty for all
-	Account   string // empty for all of the business
+	Business  string         // empty for all
+	Account   string         // empty for all of the business
+	Home      *time.Location // the installation's zone; nil for UTC
 }
 
 // WrongScope is a question that names no business where it must, or one that cannot be meant.
@@ -27,7 +28,7 @@ func NotFound(something string) error {
 
 // Scope checks a business and an account that a user gave. Either may be empty.
 func (d *Directory) Scope(business, account string) (Scope, error) {
-	scope := Scope{d, business, account}
+	scope := Scope{Directory: d, Business: business, Account: account}
 	switch {
 	case business != "" && d == nil:
 		return scope, &WrongScope{"there is no accounts file, so there is only one business", "set CAPWATCH_ACCOUNTS_FILE, or name no business"}
@@ -42,7 +43,9 @@ func (d *Directory) Scope(business, account string) (Scope, error) {
 }
 
 // Whole widens an account to its business, within which people are shared.
-func (s Scope) Whole() Scope { return Scope{Directory: s.Directory, Business: s.Business} }
+func (s Scope) Whole() Scope {
+	return Scope{Directory: s.Directory, Business: s.Business, Home: s.Home}
+}
 
 // IsAll reports whether nothing is left out.
 func (s Scope) IsAll() bool { return s.Business == "" && s.Account == "" }
@@ -74,14 +77,14 @@ func (s Scope) Accounts() []string {
 	return s.Directory.accountsOf(s.Business)
 }
 
-// Zone returns the account's time zone, or else the first that its business has, or else otherwise.
-func (s Scope) Zone(otherwise *time.Location) *time.Location {
-	if s.Directory == nil {
-		return otherwise
+// Zone returns the account's time zone, or else the first that its business has, or else the installation's.
+func (s Scope) Zone() *time.Location {
+	var zone *time.Location
+	if s.Directory != nil {
+		zone = s.Directory.byAccount[s.Account].Zone
+		for _, l := range s.Directory.byBusiness[s.Business] {
+			zone = cmp.Or(zone, l.Zone)
+		}
 	}
-	zone := s.Directory.byAccount[s.Account].Zone
-	for _, l := range s.Directory.byBusiness[s.Business] {
-		zone = cmp.Or(zone, l.Zone)
-	}
-	return cmp.Or(zone, otherwise)
+	return cmp.Or(zone, s.Home, time.UTC)
 }

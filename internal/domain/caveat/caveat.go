@@ -13,7 +13,7 @@ import (
 // Kind names a caveat for programs.
 type Kind string
 
-// The kinds. The last two are preflight's alone.
+// The kinds. The last four are preflight's alone.
 const (
 	FailuresWithoutCode Kind = "failures_without_code"
 	UnknownStatus       Kind = "unknown_status"
@@ -23,6 +23,8 @@ const (
 	TooManyLabels       Kind = "too_many_labels"
 	NoHistory           Kind = "no_history"
 	UnsureSend          Kind = "unsure_send"
+	LittleHistory       Kind = "little_history"
+	NoRisk              Kind = "no_risk"
 )
 
 // Caveat is one thing that a reader must know before trusting the figures.

@@ -40,7 +40,8 @@ type messageFold struct {
 	kinds                                 pipeline.Kind
 	time                                  uint64 // ranked
 	code                                  uint64 // a watched one has bit 32
-	failedAt                              uint32
+	failedAt, readAt                      uint32
+	segment, listedSegment                ranked
 	account, template, language, category ranked
 	billed                                string
 	listed                                *Labels
@@ -67,6 +68,11 @@ func (m *messageFold) add(fact Fact, labels *Labels, watched []uint32) {
 		}
 		m.kinds |= pipeline.KindFailed
 	}
+	if fact.Kind == pipeline.KindRead && (m.readAt == 0 || fact.Time < m.readAt) {
+		m.readAt = fact.Time
+	}
+	m.segment.offer(label, labels.Segment)
+	m.listedSegment.offer(uint64(fact.Time), labels.ListedSegment)
 	m.account.offer(webhook, labels.Account)
 	m.template.offer(label, labels.Template)
 	m.language.offer(label, labels.Language)
@@ -98,7 +104,10 @@ func (m *messageFold) result(key uint64, rules *Rules) Message {
 	message := Message{
 		Key: key, Time: unixTime(uint32(m.time)), Template: m.template.value, Category: category, Billed: m.billed,
 		Delivered: m.kinds&(pipeline.KindDelivered|pipeline.KindRead) != 0, Read: m.kinds&pipeline.KindRead != 0,
-		account: m.account.value,
+		Attempted: m.kinds&^pipeline.KindSend != 0, SentBy: m.account.value, Segment: cmp.Or(m.segment.value, m.listedSegment.value),
+	}
+	if message.Read {
+		message.ReadAt = unixTime(m.readAt)
 	}
 	message.provesConsent = message.Delivered && m.provesConsent(category, meta.Disputed)
 	if m.kinds&pipeline.KindFailed != 0 && !message.Delivered {
@@ -112,10 +121,10 @@ type MessageDetail struct {
 	Message
 	pipeline.Sender
 	pipeline.Contact
-	ID                          string
-	Group                       bool // then it folds all members, and has no contact
-	Language, Campaign, Segment string
-	Steps                       []Step // oldest first, without repeats
+	ID                 string
+	Group              bool // then it folds all members, and has no contact
+	Language, Campaign string
+	Steps              []Step // oldest first, without repeats
 }
 
 // Step is one fact of a message. A send record has no status.
@@ -129,15 +138,15 @@ type Step struct {
 // FullFact is a Fact with the columns that no verdict needs.
 type FullFact struct {
 	Fact
-	Labels                                                                      Labels
-	Status, ID, Member, Number, Phone, UserID, Campaign, Segment, ListedSegment string
+	Labels                                              Labels
+	Status, ID, Member, Number, Phone, UserID, Campaign string
 }
 
 // detailFold adds to messageFold the labels that no verdict needs.
 type detailFold struct {
 	MessageDetail
 	messageFold
-	number, phone, campaign, segment, listedSegment ranked
+	number, phone, campaign ranked
 }
 
 // Details folds facts into messages, oldest first.
@@ -151,8 +160,6 @@ func (r *Rules) Details(facts []FullFact) []MessageDetail {
 		d.number.offer(webhook, f.Number)
 		d.phone.offer(webhook, f.Phone)
 		d.campaign.offer(label, f.Campaign)
-		d.segment.offer(label, f.Segment)
-		d.listedSegment.offer(uint64(f.Time), f.ListedSegment)
 		d.ID, d.UserID, d.Group = f.ID, max(d.UserID, f.UserID), d.Group || f.Member != ""
 		d.Steps = append(d.Steps, Step{unixTime(f.Time), f.Kind, f.Status, f.Code})
 	}
@@ -161,7 +168,7 @@ func (r *Rules) Details(facts []FullFact) []MessageDetail {
 		d.Message = d.result(key, r)
 		d.Language, _ = d.declared()
 		d.Account, d.Number, d.Phone = d.account.value, d.number.value, d.phone.value
-		d.Campaign, d.Segment = d.campaign.value, cmp.Or(d.segment.value, d.listedSegment.value)
+		d.Campaign = d.campaign.value
 		if d.Group {
 			d.Contact = pipeline.Contact{}
 		}

@@ -28,13 +28,13 @@ func (h *History) IsEmpty() bool { return len(h.Messages)+len(h.Replies)+len(h.P
 
 // Message is a message as the view messages has it, with missing labels empty.
 type Message struct {
-	Key                             uint64
-	Time, FailedAt                  time.Time
-	Template, Category, Billed      string
-	Delivered, Read, Failed, Capped bool
-	Code                            uint32
+	Key                                        uint64
+	Time, FailedAt, ReadAt                     time.Time
+	SentBy                                     string // the account
+	Template, Category, Billed, Segment        string
+	Attempted, Delivered, Read, Failed, Capped bool
+	Code                                       uint32
 
-	account       string
 	provesConsent bool
 }
 

@@ -44,6 +44,7 @@ type Fact struct {
 type Labels struct {
 	Account, Template, Language, Category, Billed string
 	ListedCategory, ListedLanguage                string
+	Segment, ListedSegment                        string
 }
 
 // Rules is what the fold needs besides the facts.
@@ -73,10 +74,10 @@ func NewChunk(rules *Rules) *Chunk { return &Chunk{rules: rules, labelsAt: map[s
 func (c *Chunk) Intern(joined string) int32 {
 	at, ok := c.labelsAt[joined]
 	if !ok {
-		var f [7]string
+		var f [9]string
 		copy(f[:], strings.Split(joined, "\x00"))
 		at = int32(len(c.labels))
-		c.labelsAt[joined], c.labels = at, append(c.labels, Labels{f[0], f[1], f[2], f[3], f[4], f[5], f[6]})
+		c.labelsAt[joined], c.labels = at, append(c.labels, Labels{f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7], f[8]})
 	}
 	return at
 }

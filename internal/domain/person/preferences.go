@@ -102,7 +102,7 @@ func (h *History) addDeliveries() {
 			continue
 		}
 		for _, m := range h.Messages {
-			resume := Preference{Time: m.Time, Account: m.account, Source: SourceDelivery, Unsaved: true}
+			resume := Preference{Time: m.Time, Account: m.SentBy, Source: SourceDelivery, Unsaved: true}
 			if m.provesConsent && h.lifts(resume, stop) {
 				h.Preferences = append(h.Preferences, resume)
 				break

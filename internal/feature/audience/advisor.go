@@ -14,6 +14,7 @@ import (
 	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/person"
 	"capwatch/internal/format/marketing"
+	"capwatch/pipeline/enrich"
 	"capwatch/pipeline/suppress"
 )
 
@@ -28,9 +29,10 @@ const (
 
 // Advisor answers questions about people. It is safe for concurrent use.
 type Advisor struct {
-	db     peopledb.DB
-	policy suppress.Policy
-	scope  business.Scope
+	db      peopledb.DB
+	policy  suppress.Policy
+	options Options
+	scope   business.Scope
 	*readers
 }
 
@@ -38,6 +40,15 @@ type Advisor struct {
 type readers struct {
 	reader  atomic.Pointer[reader]
 	renewal singleflight.Group
+	models  models
+}
+
+// Options are what an Advisor can do without.
+type Options struct {
+	// Lists gives the segment of someone whose row and history name none.
+	Lists func() enrich.Lists
+	// Patience is how long a check waits for a model, before it answers with no risks.
+	Patience time.Duration
 }
 
 type reader struct {
@@ -50,13 +61,18 @@ func New(db peopledb.DB, policy suppress.Policy) *Advisor {
 	return &Advisor{db: db, policy: policy, readers: new(readers)}
 }
 
+// With returns an Advisor with these options.
+func (a *Advisor) With(options Options) *Advisor {
+	return &Advisor{a.db, a.policy, options, a.scope, a.readers}
+}
+
 // In returns an Advisor on the people of the scope's business.
 func (a *Advisor) In(scope business.Scope) *Advisor {
-	return &Advisor{a.db, a.policy, scope, a.readers}
+	return &Advisor{a.db, a.policy, a.options, scope, a.readers}
 }
 
 // Zone is that of the times in texts.
-func (a *Advisor) Zone() *time.Location { return a.scope.Zone(time.UTC) }
+func (a *Advisor) Zone() *time.Location { return a.scope.Zone() }
 
 // people returns a reader of the business's persons.
 func (a *Advisor) people(ctx context.Context) (*peopledb.People, error) {
@@ -123,15 +139,30 @@ func isMarketing(m *person.Message) bool {
 func eventsOf(events []suppress.Event, h *person.History) []suppress.Event {
 	for i := range h.Messages {
 		m := &h.Messages[i]
+		var kind suppress.Kind
 		switch {
+		case m.Capped && m.Code == marketing.CodeBlocked:
+			kind = suppress.Blocked
 		case m.Capped:
-			events = append(events, suppress.Event{Kind: suppress.Capped, Time: m.FailedAt})
-		case m.Failed || !isMarketing(m):
+			kind = suppress.Capped
+		case m.Code == marketing.CodeHoldout:
+			kind = suppress.HeldOut
+		case m.Code == marketing.CodeUndeliverable:
+			kind = suppress.Undeliverable
+		case m.Delivered && isMarketing(m):
+			kind = suppress.Delivered
 		case m.Delivered:
-			events = append(events, suppress.Event{Kind: suppress.Delivered, Time: m.Time})
+			kind = suppress.Reached
+		case !m.Failed && isMarketing(m):
+			kind = suppress.Pending
 		default:
-			events = append(events, suppress.Event{Kind: suppress.Pending, Time: m.Time})
+			continue
 		}
+		event := suppress.Event{Kind: kind, Time: m.Time}
+		if m.Failed {
+			event.Time = m.FailedAt
+		}
+		events = append(events, event)
 	}
 	for _, reply := range h.Replies {
 		events = append(events, suppress.Event{Kind: suppress.Replied, Time: reply})

@@ -10,8 +10,6 @@ import (
 	"capwatch/internal/domain/caveat"
 	"capwatch/internal/domain/person"
 	"capwatch/internal/format/marketing"
-	"capwatch/pipeline"
-	"capwatch/pipeline/phone"
 	"capwatch/pipeline/suppress"
 )
 
@@ -19,13 +17,17 @@ import (
 type Plan struct {
 	At       time.Time // by default, now
 	Template string
-	Category string // by default Meta's category for Template, or else marketing
+	Category string   // by default Meta's category for Template, or else marketing
+	MaxRisk  *float64 // above which send becomes wait
 }
 
 // Result is the verdict on one recipient.
 type Result struct {
 	Recipient string `json:"recipient"`
 	Verdict
+	// Risk is the chance that Meta caps the message. It is nil for an invalid recipient, and with the caveat no_risk.
+	Risk       *float64 `json:"risk"`
+	RiskReason string   `json:"risk_reason"`
 	// Engagement runs from 0 to 1, and is a half for a stranger.
 	Engagement float64 `json:"engagement"`
 	// Duplicate is set when an earlier recipient is the same person.
@@ -48,10 +50,8 @@ type Summary struct {
 	Duplicates     int                   `json:"duplicates"`
 	TemplateFailed int                   `json:"template_failed"`
 	Rules          map[suppress.Rule]int `json:"rules"`
-	// ExpectedRate is the share of the people to send to that history says will be
-	// capped. It is nil when there is nobody to send to, or no history. With the caveat
-	// failures_without_code it is a floor, and nil rather than zero.
-	ExpectedRate *float64 `json:"expected_rate"`
+	MaxRisk        *float64              `json:"max_risk"`
+	Forecast
 
 	zone *time.Location
 }
@@ -62,81 +62,46 @@ type Preflight struct {
 	Summary    Summary  `json:"summary"`
 }
 
-// Check judges a planned message for each recipient. It expects a rate only for
-// more than one, which spares the check before each send a query.
+// Check judges a planned message for each recipient.
 func (a *Advisor) Check(ctx context.Context, recipients []Recipient, plan Plan) (*Preflight, error) {
 	people, err := a.people(ctx)
 	if err != nil {
 		return nil, err
 	}
-	at, known := resolveTime(plan.At)
-	category := cmp.Or(plan.Category, people.Category(a.scope, plan.Template, at), marketing.Category)
-	results, contacts := make([]Result, len(recipients)), make([]pipeline.Contact, len(recipients))
-	for i, r := range recipients {
-		results[i], contacts[i] = Result{Recipient: r.Typed, Verdict: Verdict{Verdict: Invalid, Reason: r.Problem, Rule: ruleInvalid}}, r.Contact
-	}
-
-	var history person.History
-	var events []suppress.Event
-	var anyHistory bool
-	outlook, failures, unsure := forecast{}, caveat.Failures{}, 0
-	err = people.Each(ctx, contacts, func(who *person.Person) {
-		who.History(known, &history)
-		events, anyHistory = eventsOf(events[:0], &history), anyHistory || len(history.Messages) > 0
-		engagement, failedAt := engagementOf(&history), templateFailure(&history, plan.Template, at)
-		for n, i := range who.Contacts {
-			country := phone.Country(contacts[i].Phone, contacts[i].UserID)
-			decision := a.policy.Decide(events, country, category, at)
-			results[i] = Result{recipients[i].Typed, verdictFor(decision, &history), engagement, n > 0, failedAt}
-			if n > 0 {
-				continue
-			}
-			outlook.add(country, &history, decision)
-			addUnread(failures, &history)
-			if isUnsure(decision, &history) {
-				unsure++
-			}
+	c := newChecker(a, recipients, plan)
+	c.plan.Category = cmp.Or(plan.Category, people.Category(a.scope, plan.Template, c.plan.At), marketing.Category)
+	history, notRead := new(learned), error(nil)
+	if !marketing.IsTransactional(c.plan.Category) {
+		if l, err := a.model(ctx, people, earlier(c.plan.At, time.Now()), c.known); err != nil {
+			notRead = err // the verdicts need no model
+		} else {
+			history, c.model = l, l.model
 		}
-	})
-	if err != nil {
+	}
+	if err := people.Each(ctx, c.contacts, c.judge); err != nil {
 		return nil, err
 	}
-	answer := &Preflight{results, summarise(results)}
-	answer.Summary.At, answer.Summary.Category = at, category
-	answer.Summary.Business, answer.Summary.zone = a.scope.Business, a.Zone()
-	answer.Summary.Caveats = caveat.Of(unsureSends(unsure))
-	if !anyHistory {
-		if anyHistory, err = people.AnyHistory(ctx); err != nil {
+	if !c.anyHistory {
+		if c.anyHistory, err = people.AnyHistory(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if !anyHistory {
-		answer.Summary.Caveats = caveat.Of(noHistory(len(recipients), a.scope), unsureSends(unsure))
-	}
-	if len(recipients) > 1 {
-		usual, everyones, err := a.db.In(a.scope).MarketingByCountry(ctx, earlier(at, time.Now()))
-		if err != nil {
-			return nil, err
-		}
-		// The rate rests on both, and they overlap.
-		if everyones.Unread() > failures.Unread() {
-			failures = everyones
-		}
-		answer.Summary.expect(outlook.rate(usual), failures)
-	}
-	return answer, nil
-}
 
-// expect sets the expected rate, which unread failures in its history make a floor.
-func (s *Summary) expect(rate *float64, failures caveat.Failures) {
-	s.ExpectedRate = rate
-	if failures.Unread() == 0 || s.Rules[suppress.Clear] == 0 { // nobody else can be capped
-		return
+	s := summarise(c.results)
+	s.At, s.Category, s.MaxRisk, s.Business, s.zone = c.plan.At, c.plan.Category, plan.MaxRisk, a.scope.Business, a.Zone()
+	s.Forecast = c.forecaster.forecast(c.model, len(recipients) > 1)
+	s.Caveats = caveat.Of(noHistory(len(recipients), a.scope), unsureSends(c.unsure))
+	if c.anyHistory {
+		s.Caveats = caveat.Of(unsureSends(c.unsure), riskCaveat(history, notRead, c.byModel, plan))
 	}
-	s.Caveats = append(s.Caveats, failures.Caveat())
-	if rate != nil && *rate < 0.001 {
-		s.ExpectedRate = nil
+	// The rate rests on the audience's history and on everybody's, which overlap.
+	if history.failures.Unread() > c.failures.Unread() {
+		c.failures = history.failures
 	}
+	if len(recipients) > 1 && s.Rules[suppress.Clear] > 0 { // nobody else can be capped
+		s.Caveats = append(s.Caveats, caveat.Of(c.failures.Caveat())...)
+	}
+	return &Preflight{c.results, s}, nil
 }
 
 func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }

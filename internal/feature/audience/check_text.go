@@ -3,46 +3,118 @@ package audience
 import (
 	"fmt"
 	"io"
-	"math"
 	"strings"
+	"time"
 
 	"capwatch/internal/base/textfmt"
 	"capwatch/internal/domain/caveat"
+	"capwatch/internal/domain/risk"
 	"capwatch/pipeline/suppress"
 )
 
-// shownRows is how many rows a terminal is given.
-const shownRows = 50
+// How many rows, segments and cuts a terminal is given.
+const shownRows, shownSegments, shownCuts = 20, 8, 3
 
-// WriteText prints the first verdicts and the summary for a person.
+// WriteText prints the summary for a person, and then the first rows that need a look.
 func (p *Preflight) WriteText(w io.Writer) error {
 	var page strings.Builder
-	for _, r := range p.Recipients[:min(len(p.Recipients), shownRows)] {
-		fmt.Fprintf(&page, "%s  %-7s  %s", textfmt.Fit(r.Recipient, 22), r.Verdict.Verdict, textfmt.Plain(r.Reason))
-		if r.Until != nil {
-			page.WriteString(", until " + clock(*r.Until, p.Summary.zone))
+	page.WriteString(p.Summary.Text())
+	looks := 0
+	for i := range p.Recipients {
+		r := &p.Recipients[i]
+		if r.Verdict.Verdict == suppress.Send && r.Reason != unsureReason && r.TemplateFailedAt == nil && !r.Duplicate {
+			continue
 		}
-		if r.TemplateFailedAt != nil {
-			page.WriteString("; this template failed at " + clock(*r.TemplateFailedAt, p.Summary.zone))
+		if looks++; looks == 1 {
+			page.WriteString("\nRows that need a look\n")
 		}
-		if r.Duplicate {
-			page.WriteString("; the same person as an earlier row")
+		if looks <= shownRows {
+			page.WriteString("  " + r.text(p.Summary.zone) + "\n")
 		}
-		page.WriteString("\n")
 	}
-	more := len(p.Recipients) - shownRows
-	if more > 0 {
-		fmt.Fprintf(&page, "… and %s more. --out FILE writes them all.\n", textfmt.Count(more))
+	if looks > shownRows {
+		fmt.Fprintf(&page, "  … and %s more. --out FILE writes them all.\n", textfmt.Count(looks-shownRows))
 	}
-	if page.Len() > 0 {
-		page.WriteString("\n")
-	}
-	_, err := io.WriteString(w, p.Summary.Caveats.Text()+page.String()+p.Summary.counts())
+	_, err := io.WriteString(w, page.String())
 	return err
 }
 
+func (r *Result) text(zone *time.Location) string {
+	reason := r.Reason
+	if r.Rule == suppress.Risky {
+		reason = fmt.Sprintf("a risk of %s: %s", percent(*r.Risk), r.RiskReason)
+	}
+	text := fmt.Sprintf("%s  %-7s  %s", textfmt.Fit(r.Recipient, 22), r.Verdict.Verdict, textfmt.Plain(reason))
+	if r.Until != nil {
+		text += ", until " + clock(*r.Until, zone)
+	}
+	if r.TemplateFailedAt != nil {
+		text += "; this template failed at " + clock(*r.TemplateFailedAt, zone)
+	}
+	if r.Duplicate {
+		text += "; the same person as an earlier row"
+	}
+	return text
+}
+
 // Text words the summary for a person.
-func (s Summary) Text() string { return s.Caveats.Text() + s.counts() }
+func (s Summary) Text() string { return s.Caveats.Text() + s.forecast() + s.counts() }
+
+// percent claims no more digits than a forecast has.
+func percent(rate float64) string {
+	if rate > 0 && rate < 0.01 {
+		return "under 1%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*rate)
+}
+
+func (s Summary) forecast() string {
+	var page strings.Builder
+	say := func(format string, values ...any) {
+		page.WriteString(textfmt.Wrap(fmt.Sprintf(format, values...), "", 100))
+	}
+	people := textfmt.Count(s.people)
+	switch unread := s.Caveats.Has(caveat.FailuresWithoutCode); {
+	case s.ExpectedRate == nil && unread:
+		return "The share that Meta will cap is unknown, since past failures have no readable reason.\n\n"
+	case s.ExpectedRate == nil:
+		return ""
+	case unread:
+		say("Expect Meta to cap at least %s of the %s to send to (error 131049).", percent(*s.ExpectedRate), people)
+	case *s.ExpectedRate == 0:
+		say("Meta's limit applies to none of the %s to send to.", people)
+	default:
+		say("Expect Meta to cap about %s of the %s to send to (error 131049): %s to %s on most days.",
+			percent(*s.ExpectedRate), people, percent(s.ExpectedRange[0]), percent(s.ExpectedRange[1]))
+	}
+	if s.NoHistory > 0 && *s.ExpectedRate > 0 {
+		say("%s of them (%s) have no history, so their risk is only that of people like them.", textfmt.Count(s.NoHistory), percent(float64(s.NoHistory)/float64(s.people)))
+	}
+	if len(s.Segments) > 1 {
+		fmt.Fprintf(&page, "\n  %-28s %9s %9s\n", "Segment", "to send", "capped")
+		for _, segment := range s.Segments[:min(len(s.Segments), shownSegments)] {
+			fmt.Fprintf(&page, "  %s %9s %9s\n", textfmt.Fit(segment.Name, 28), textfmt.Count(segment.Send), percent(segment.ExpectedRate))
+		}
+		if more := len(s.Segments) - shownSegments; more > 0 {
+			fmt.Fprintf(&page, "  and %d more; --format json lists all\n", more)
+		}
+	}
+	for i, cut := range risk.Telling(s.Cuts, *s.ExpectedRate, shownCuts) {
+		if i == 0 {
+			page.WriteString("\n")
+		}
+		fmt.Fprintf(&page, "Leave out %s and it falls to %s, at the cost of about %s: --max-risk %g\n",
+			textfmt.Count(cut.LeftOut), percent(cut.Rate), deliveries(cut.DeliveriesLost), cut.MaxRisk)
+	}
+	return page.String() + "\n"
+}
+
+func deliveries(n int) string {
+	if n == 1 {
+		return "1 delivery"
+	}
+	return textfmt.Count(n) + " deliveries"
+}
 
 func (s Summary) counts() string {
 	var page strings.Builder
@@ -50,13 +122,14 @@ func (s Summary) counts() string {
 		text := fmt.Sprintf("  %-8s %9s  %s", label, textfmt.Count(count), note)
 		page.WriteString(strings.TrimRight(text, " ") + "\n")
 	}
-	parts := func(first suppress.Rule, firstName string, second suppress.Rule, secondName string) string {
+	names := map[suppress.Rule]string{suppress.Unreachable: "unreachable", suppress.Holdout: "in Meta's holdout", suppress.MetaLimit: "capped",
+		suppress.OwnLimit: "at your own limit", suppress.Risky: "above --max-risk", suppress.OptedOut: "opted out", suppress.USNumber: "in the US"}
+	parts := func(rules ...suppress.Rule) string {
 		var found []string
-		if n := s.Rules[first]; n > 0 {
-			found = append(found, textfmt.Count(n)+" "+firstName)
-		}
-		if n := s.Rules[second]; n > 0 {
-			found = append(found, textfmt.Count(n)+" "+secondName)
+		for _, rule := range rules {
+			if n := s.Rules[rule]; n > 0 {
+				found = append(found, textfmt.Count(n)+" "+names[rule])
+			}
 		}
 		return strings.Join(found, ", ")
 	}
@@ -69,8 +142,8 @@ func (s Summary) counts() string {
 		doubt = "not certain; see the note at the top"
 	}
 	line("send", s.Send, doubt)
-	line("hold", s.Wait, parts(suppress.MetaLimit, "capped", suppress.OwnLimit, "at your own limit"))
-	line("drop", s.Never, parts(suppress.OptedOut, "opted out", suppress.USNumber, "in the US"))
+	line("hold", s.Wait, parts(suppress.MetaLimit, suppress.Unreachable, suppress.Holdout, suppress.OwnLimit, suppress.Risky))
+	line("drop", s.Never, parts(suppress.OptedOut, suppress.USNumber))
 	if s.Invalid > 0 {
 		line("invalid", s.Invalid, "")
 	}
@@ -79,19 +152,6 @@ func (s Summary) counts() string {
 	}
 	if s.TemplateFailed > 0 {
 		fmt.Fprintf(&page, "Rows for which this template failed within 7 days: %s.\n", textfmt.Count(s.TemplateFailed))
-	}
-	unread := s.Caveats.Count(caveat.FailuresWithoutCode)
-	switch {
-	case unread > 0 && s.ExpectedRate == nil:
-		page.WriteString("The share that Meta will cap is unknown, since past failures have no readable reason.\n")
-	case unread > 0:
-		const whole = 10000
-		floor := caveat.Rate(int64(math.Round(whole**s.ExpectedRate)), whole, unread)
-		fmt.Fprintf(&page, "From history, expect Meta to cap %s of those sent (error 131049).\n", floor)
-	case s.ExpectedRate != nil:
-		fmt.Fprintf(&page, "From history, expect Meta to cap about %.1f%% of those sent (error 131049).\n", 100**s.ExpectedRate)
-	case s.Send > 0 && s.Total > 1:
-		page.WriteString("There is no marketing history yet from which to expect a rate.\n")
 	}
 	return page.String()
 }

@@ -24,7 +24,7 @@ type File struct {
 // ReadFile reads a table with a phone or user id column, or stdin for "-". A row
 // that names nobody is kept, with its problem.
 func ReadFile(path string, stdin io.Reader, config files.Config) (*File, error) {
-	layout := files.Layout{Kind: "an audience", Needs: [][]column.Column{{column.Recipient, column.UserID}}}
+	layout := files.Layout{Kind: "an audience", Needs: [][]column.Column{{column.Recipient, column.UserID}}, Optional: []column.Column{column.Segment}}
 	table, err := files.OpenTable(path, stdin, layout, config)
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func ReadFile(path string, stdin io.Reader, config files.Config) (*File, error) 
 			f.Warnings = append(f.Warnings, damage)
 			continue
 		}
-		r.Typed = cellAt(row.Cells, phoneAt)
+		r.Typed, r.Segment = cellAt(row.Cells, phoneAt), table.Text(row, column.Segment)
 		if table.Text(row, column.Recipient) == "" && cellAt(row.Cells, userAt) != "" {
 			r.Typed = cellAt(row.Cells, userAt)
 		}
@@ -97,6 +97,7 @@ func (f *File) ownColumns() (places []int) {
 // Recipient is someone to ask about.
 type Recipient struct {
 	Typed   string
+	Segment string           // may be empty
 	Contact pipeline.Contact // empty if there is a Problem
 	Problem string           // why it is not a recipient, quoting nothing
 }

@@ -14,7 +14,8 @@ import (
 )
 
 func addedColumns() []string {
-	return []string{"capwatch_verdict", "capwatch_reason", "capwatch_until", "capwatch_engagement", "capwatch_duplicate", "capwatch_template_failed_at"}
+	return []string{"capwatch_verdict", "capwatch_reason", "capwatch_until", "capwatch_engagement", "capwatch_duplicate", "capwatch_template_failed_at",
+		"capwatch_risk", "capwatch_risk_reason"}
 }
 
 func pick(into, cells []string, places []int) []string {
@@ -33,8 +34,12 @@ func (f *File) WriteVerdicts(format string, w io.Writer, answer *Preflight) erro
 	}
 	var cells []string
 	for i, r := range answer.Recipients {
+		var risk string
+		if r.Risk != nil {
+			risk = strconv.FormatFloat(*r.Risk, 'f', -1, 64)
+		}
 		cells = append(pick(cells[:0], f.Rows[i], own), string(r.Verdict.Verdict), r.Reason, cell(r.Until),
-			strconv.FormatFloat(r.Engagement, 'f', -1, 64), strconv.FormatBool(r.Duplicate), cell(r.TemplateFailedAt))
+			strconv.FormatFloat(r.Engagement, 'f', -1, 64), strconv.FormatBool(r.Duplicate), cell(r.TemplateFailedAt), risk, r.RiskReason)
 		if err := table.Row(cells); err != nil {
 			return err
 		}
@@ -42,16 +47,25 @@ func (f *File) WriteVerdicts(format string, w io.Writer, answer *Preflight) erro
 	return table.Close()
 }
 
-// WriteClean writes the people to send to, once each and most engaged first, in the user's own columns.
+// WriteClean writes the people to send to, once each and in the user's own columns. The least risky
+// come first, so that a send that is cut short loses least, and among equals the most engaged.
 func (f *File) WriteClean(format string, w io.Writer, answer *Preflight) error {
-	var order []int
-	for i, r := range answer.Recipients {
-		if r.Verdict.Verdict == suppress.Send && !r.Duplicate {
-			order = append(order, i)
+	type place struct {
+		risk, engagement float32
+		row              int
+	}
+	var order []place
+	for i := range answer.Recipients {
+		if r := &answer.Recipients[i]; r.Verdict.Verdict == suppress.Send && !r.Duplicate {
+			p := place{1, float32(r.Engagement), i}
+			if r.Risk != nil {
+				p.risk = float32(*r.Risk)
+			}
+			order = append(order, p)
 		}
 	}
-	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(answer.Recipients[b].Engagement, answer.Recipients[a].Engagement), cmp.Compare(a, b))
+	slices.SortFunc(order, func(a, b place) int {
+		return cmp.Or(cmp.Compare(a.risk, b.risk), cmp.Compare(b.engagement, a.engagement), cmp.Compare(a.row, b.row))
 	})
 	own := f.ownColumns()
 	table, err := export.NewWriter(format, w, pick(nil, f.Header, own))
@@ -59,8 +73,8 @@ func (f *File) WriteClean(format string, w io.Writer, answer *Preflight) error {
 		return err
 	}
 	var cells []string
-	for _, i := range order {
-		cells = pick(cells[:0], f.Rows[i], own)
+	for _, p := range order {
+		cells = pick(cells[:0], f.Rows[p.row], own)
 		if err := table.Row(cells); err != nil {
 			return err
 		}

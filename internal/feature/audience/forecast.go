@@ -1,105 +1,92 @@
 package audience
 
 import (
-	"math"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
 
-	"capwatch/internal/domain/person"
-	"capwatch/internal/format/marketing"
+	"capwatch/internal/base/textfmt"
+	"capwatch/internal/domain/caveat"
+	"capwatch/internal/domain/risk"
 	"capwatch/pipeline"
-	"capwatch/pipeline/suppress"
 )
 
-// priorWeight is how many of the audience's own messages weigh as much as the usual rate.
-const priorWeight = 20
+// Forecast is what to expect of sending to those with the verdict send, each person once.
+type Forecast struct {
+	// ExpectedRate is the share that will be capped. It is nil for one recipient, and where some have no risk.
+	// With the caveat failures_without_code it is a floor, and nil rather than zero.
+	ExpectedRate *float64 `json:"expected_rate"`
+	// ExpectedRange holds the rate on eight days in ten. It is nil with ExpectedRate.
+	ExpectedRange *[2]float64 `json:"expected_range"`
+	// NoHistory counts those to whom no marketing has passed or been capped.
+	NoHistory int               `json:"no_history"`
+	Segments  []SegmentForecast `json:"segments"` // largest first
+	Cuts      []risk.Cut        `json:"cuts"`     // mildest first
 
-// standing is how a person's last marketing message went.
-type standing int
-
-const (
-	stranger standing = iota
-	lastDelivered
-	lastCapped
-	exempt // Meta's limit does not apply
-	standings
-)
-
-// cohort is the people of one country and standing.
-type cohort struct {
-	toSend           int
-	messages, capped int64 // earlier marketing to the audience, when it stood so
+	people int
 }
 
-// forecast learns, by country, how the audience's marketing went after each outcome.
-type forecast map[string]*[standings]cohort
-
-func (f forecast) add(country string, h *person.History, decision suppress.Decision) {
-	if f[country] == nil {
-		f[country] = new([standings]cohort)
-	}
-	cohorts, now := f[country], stranger
-	var last *person.Message
-	for i := range h.Messages {
-		m := &h.Messages[i]
-		if !isMarketing(m) || !m.Capped && !m.Delivered {
-			continue
-		}
-		// An early retry says nothing about a message sent after the wait.
-		if now != lastCapped || m.Time.Sub(last.FailedAt) >= day {
-			cohorts[now].messages++
-			if m.Capped {
-				cohorts[now].capped++
-			}
-		}
-		last, now = m, lastDelivered
-		if m.Capped {
-			now = lastCapped
-		}
-	}
-	switch decision.Rule {
-	case suppress.Clear:
-		cohorts[now].toSend++
-	case suppress.ServiceWindow, suppress.NotMarketing:
-		cohorts[exempt].toSend++
-	}
+// SegmentForecast is the forecast for one segment.
+type SegmentForecast struct {
+	Name         string  `json:"name"`
+	Send         int     `json:"send"`
+	ExpectedRate float64 `json:"expected_rate"`
 }
 
-// rate returns the share of those to send to that will be capped, or nil if
-// nothing says. usual is all recent marketing, by country.
-func (f forecast) rate(usual map[string]pipeline.Counts) *float64 {
-	var anywhere pipeline.Counts // the US would say nothing of elsewhere
-	for country, counts := range usual {
-		if country != marketing.PausedCountry {
-			anywhere.Add(counts)
-		}
-	}
-	for country, cohorts := range f {
-		if country != marketing.PausedCountry {
-			for _, c := range cohorts {
-				anywhere.Add(pipeline.Counts{Attempted: c.messages, Capped: c.capped})
-			}
-		}
-	}
-	var people, capped float64
-	for country, cohorts := range f {
-		for s, c := range cohorts {
-			people += float64(c.toSend)
-			if standing(s) == exempt || c.toSend == 0 {
-				continue
-			}
-			if anywhere.Attempted == 0 {
-				return nil
-			}
-			prior := towards(float64(anywhere.Capped)/float64(anywhere.Attempted), usual[country].Capped, usual[country].Attempted)
-			capped += float64(c.toSend) * towards(prior, c.capped, c.messages)
-		}
-	}
-	if people == 0 {
-		return nil
-	}
-	return new(math.Round(10000*capped/people) / 10000)
+// forecaster gathers the people to send to.
+type forecaster struct {
+	outlook           risk.Outlook
+	people, strangers int
+	segments          map[string]SegmentForecast // with the sum of risks for the rate
 }
 
-// towards returns a rate drawn towards prior, the more so the fewer its messages.
-func towards(prior float64, capped, messages int64) float64 {
-	return (float64(capped) + priorWeight*prior) / (float64(messages) + priorWeight)
+func (f *forecaster) add(r *Result, segment string, stranger bool) {
+	f.people++
+	if stranger {
+		f.strangers++
+	}
+	if r.Risk == nil {
+		return
+	}
+	f.outlook.Add(*r.Risk)
+	name := cmp.Or(segment, pipeline.Unknown)
+	f.segments[name] = SegmentForecast{name, f.segments[name].Send + 1, f.segments[name].ExpectedRate + *r.Risk}
+}
+
+// forecast gives no rate unless withRate.
+func (f *forecaster) forecast(model *risk.Model, withRate bool) Forecast {
+	forecast := Forecast{NoHistory: f.strangers, Segments: []SegmentForecast{}, Cuts: []risk.Cut{}, people: f.people}
+	if !withRate || f.people == 0 || f.outlook.People < f.people {
+		return forecast
+	}
+	low, high := model.Range(&f.outlook)
+	forecast.ExpectedRate, forecast.ExpectedRange = new(risk.RoundRate(f.outlook.Rate())), &[2]float64{risk.RoundRate(low), risk.RoundRate(high)}
+	forecast.Cuts = f.outlook.Cuts()
+	forecast.Segments = slices.SortedFunc(maps.Values(f.segments), func(a, b SegmentForecast) int {
+		return cmp.Or(cmp.Compare(b.Send, a.Send), cmp.Compare(a.Name, b.Name))
+	})
+	for i, s := range forecast.Segments {
+		forecast.Segments[i].ExpectedRate = risk.RoundRate(s.ExpectedRate / float64(s.Send))
+	}
+	return forecast
+}
+
+// riskCaveat says what the risks of some rows lack, if anything. failed is why there is no model.
+func riskCaveat(l *learned, failed error, rows int, plan Plan) caveat.Caveat {
+	notApplied := ""
+	if plan.MaxRisk != nil {
+		notApplied = " Nobody was left out for their risk."
+	}
+	switch {
+	case failed != nil:
+		return caveat.Caveat{Kind: caveat.NoRisk, Count: int64(rows), Text: "There are no risks, since the model could not be read: " + failed.Error() + "." + notApplied}
+	case l.model == nil:
+		return caveat.Caveat{Kind: caveat.NoRisk, Count: int64(rows),
+			Text: "There are no risks, since the last 35 days hold no marketing whose outcome is known." + notApplied}
+	case l.model.Messages < risk.FewMessages:
+		return caveat.Caveat{Kind: caveat.LittleHistory, Count: int64(rows),
+			Text: fmt.Sprintf("The risks rest on only %s, so they are little more than a guess.", textfmt.Plural(l.model.Messages, "marketing message"))}
+	}
+	return caveat.Caveat{}
 }

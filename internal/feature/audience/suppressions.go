@@ -61,7 +61,7 @@ func (a *Advisor) Suppressions(ctx context.Context, since time.Time) (*List, err
 	}
 	now, _ := resolveTime(time.Time{})
 	from := earlier(cmp.Or(since, now), now)
-	who := peopledb.Candidates{CappedSince: from.Add(-slices.Max(a.policy.Ladder)), NorthAmerica: a.policy.USPause}
+	who := peopledb.Candidates{CappedSince: from.Add(-slices.Max(a.policy.Ladder)), FailedSince: from.Add(-30 * day), NorthAmerica: a.policy.USPause}
 	if a.policy.PerDay > 0 || a.policy.PerWeek > 0 {
 		who.MessagedSince = from.Add(-week)
 	}
@@ -145,7 +145,7 @@ func namesOf(numbers []uint64, aliases map[uint64]peopledb.Alias) (rows []Suppre
 // adviceFor suggests another channel only where Meta is what stands in the way.
 func adviceFor(rule suppress.Rule) (tag string, tryOtherChannel bool) {
 	switch rule {
-	case suppress.MetaLimit, suppress.USNumber:
+	case suppress.MetaLimit, suppress.USNumber, suppress.Unreachable, suppress.Holdout:
 		return "whatsapp_" + string(rule), true
 	case suppress.OptedOut, suppress.OwnLimit:
 		return "whatsapp_" + string(rule), false

@@ -43,8 +43,16 @@ func reasonOf(d suppress.Decision) string {
 	case suppress.MetaLimit:
 		if d.Caps > 1 {
 			return fmt.Sprintf("capped by Meta's marketing limit %d times in a row", d.Caps)
+		} else if d.Caps == 0 {
+			return "Meta withheld their last message for its template or price"
 		}
 		return "capped by Meta's marketing limit"
+	case suppress.Unreachable:
+		return "messages have failed on several days, as they do for a number that is not on WhatsApp"
+	case suppress.Holdout:
+		return "Meta keeps them from all marketing, for an experiment"
+	case suppress.Risky:
+		return "more likely to be capped than your limit on the risk allows"
 	case suppress.OwnLimit:
 		return "has had as much marketing as your own limit allows"
 	}
@@ -100,11 +108,13 @@ func isUnsure(d suppress.Decision, h *person.History) bool {
 	return false
 }
 
+const unsureReason = "nothing known holds it back, but their last marketing failed for a reason that could not be read"
+
 // verdictFor is verdictOf, with a reason that claims no more than the history shows.
 func verdictFor(d suppress.Decision, h *person.History) Verdict {
 	verdict := verdictOf(d)
 	if isUnsure(d, h) {
-		verdict.Reason = "nothing known holds it back, but their last marketing failed for a reason that could not be read"
+		verdict.Reason = unsureReason
 	}
 	return verdict
 }

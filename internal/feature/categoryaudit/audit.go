@@ -89,7 +89,7 @@ func examine(span aggregate.Span, scope business.Scope, uses []reportdb.Template
 		}
 	}
 
-	audit := &Audit{From: span.From.UTC(), To: span.To.UTC(), Checked: len(found), Findings: []Finding{}, Note: hintNote, zone: scope.Zone(time.UTC)}
+	audit := &Audit{From: span.From.UTC(), To: span.To.UTC(), Checked: len(found), Findings: []Finding{}, Note: hintNote, zone: scope.Zone()}
 	for _, f := range found {
 		text := strings.TrimSpace(strings.Join(f.texts, "\n"))
 		if text != "" {

@@ -103,7 +103,7 @@ func Count(ctx context.Context, db reportdb.DB, span aggregate.Span, campaign st
 	}
 	scope := db.Scope()
 	r := &Report{Business: scope.Business, Account: scope.Account, Campaign: campaign, From: span.From.UTC(), To: span.To.UTC(),
-		By: map[string][]Row{}, Alerts: About(campaign, alerts), zone: scope.Zone(time.UTC)}
+		By: map[string][]Row{}, Alerts: About(campaign, alerts), zone: scope.Zone()}
 	for _, dimension := range []string{"template", "campaign", "segment", "category", "journey", "country", "number", "account", "business", "error_code"} {
 		r.By[dimension] = []Row{}
 	}

@@ -30,7 +30,7 @@ type needs struct {
 
 const (
 	readCounts = "counts_between counts_10s counts_hourly alerts baselines template_events account_events receipts heartbeats "
-	readPeople = "businesses counts_hourly watched_codes template_categories facts inbound_messages person_facts person_links person_preferences erased_opt_outs erase_keys "
+	readPeople = "businesses watched_codes template_categories facts inbound_messages person_facts person_links person_preferences erased_opt_outs erase_keys "
 )
 
 func allNeeds() []needs {

@@ -10,16 +10,14 @@ import (
 	"time"
 
 	"capwatch/internal/adapter/store"
-	"capwatch/internal/adapter/store/commondb"
-	"capwatch/internal/domain/caveat"
 	"capwatch/internal/domain/person"
-	"capwatch/internal/format/marketing"
 	"capwatch/pipeline"
 )
 
 // Candidates says who might be held back, besides all who ever opted out.
 type Candidates struct {
 	CappedSince   time.Time
+	FailedSince   time.Time // for not being on WhatsApp, or for Meta's holdout
 	MessagedSince time.Time // zero for nobody
 	NorthAmerica  bool      // everyone with a +1 number or a US user id
 }
@@ -28,7 +26,7 @@ type Candidates struct {
 // and so may another business's, if some row of theirs names no account.
 func (p *People) Candidates(ctx context.Context, who Candidates) ([]pipeline.Contact, error) {
 	const matches = `(code = 131050 OR code IN (SELECT error_code FROM watched_codes) AND time >= toDateTime({capped:UInt32}, 'UTC')
-	OR time >= toDateTime({messaged:UInt32}, 'UTC'))`
+	OR code IN (131026, 130472) AND time >= toDateTime({failed:UInt32}, 'UTC') OR time >= toDateTime({messaged:UInt32}, 'UTC'))`
 	mayBeOwn := func(account string) string { return "(" + account + " = '' OR " + p.db.InScope(account) + ")" }
 	query := `
 SELECT DISTINCT person FROM (
@@ -40,7 +38,8 @@ SELECT DISTINCT person FROM (
 	if who.MessagedSince.IsZero() {
 		who.MessagedSince = time.Unix(math.MaxUint32, 0)
 	}
-	values := store.Params{"capped": store.Seconds(who.CappedSince), "messaged": store.Seconds(who.MessagedSince), "america": strconv.FormatBool(who.NorthAmerica)}
+	values := store.Params{"failed": store.Seconds(who.FailedSince),
+		"capped": store.Seconds(who.CappedSince), "messaged": store.Seconds(who.MessagedSince), "america": strconv.FormatBool(who.NorthAmerica)}
 	return p.db.Contacts(ctx, query, values)
 }
 
@@ -69,25 +68,6 @@ GROUP BY person`
 		return err
 	})
 	return aliases, store.Failed("read user ids", err)
-}
-
-// MarketingByCountry counts the marketing of the 30 days before a time, and its other failures anywhere.
-func (d DB) MarketingByCountry(ctx context.Context, before time.Time) (map[string]pipeline.Counts, caveat.Failures, error) {
-	query := `
-SELECT country, toInt64(sum(attempted)), toInt64(sum(capped)), ` + commondb.OtherFailures + ` FROM counts_hourly
-WHERE time >= toDateTime({from:UInt32}, 'UTC') AND time < toDateTime({to:UInt32}, 'UTC') AND ` + marketing.CountsSQL + ` AND ` + d.InScope("account") + `
-GROUP BY country`
-	counts, failures := map[string]pipeline.Counts{}, caveat.Failures{}
-	err := d.store.Each(ctx, query, store.Params{"from": store.Seconds(before.AddDate(0, 0, -30)), "to": store.Seconds(before)}, func(scan store.Scanner) error {
-		var country string
-		var c pipeline.Counts
-		var byCode map[uint32]int64
-		err := scan(&country, &c.Attempted, &c.Capped, &byCode)
-		counts[country] = c
-		failures.Add(byCode)
-		return err
-	})
-	return counts, failures, store.Failed("read the usual rates", err)
 }
 
 // Message returns the message with this id, or nil.
@@ -124,7 +104,7 @@ func (p *People) details(ctx context.Context, where string, values store.Params)
 	account, template, language, category, billed, listed_category, listed_language FROM facts WHERE `
 	facts, err := store.Collect(ctx, p.db.store, "a message's facts", query+where, values, func(f *person.FullFact) []any {
 		l := &f.Labels
-		return []any{&f.Key, &f.Time, (*uint8)(&f.Kind), &f.Code, &f.Status, &f.ID, &f.Member, &f.Number, &f.Phone, &f.UserID, &f.Campaign, &f.Segment, &f.ListedSegment,
+		return []any{&f.Key, &f.Time, (*uint8)(&f.Kind), &f.Code, &f.Status, &f.ID, &f.Member, &f.Number, &f.Phone, &f.UserID, &f.Campaign, &l.Segment, &l.ListedSegment,
 			&l.Account, &l.Template, &l.Language, &l.Category, &l.Billed, &l.ListedCategory, &l.ListedLanguage}
 	})
 	if err != nil {

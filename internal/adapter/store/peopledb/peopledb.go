@@ -36,6 +36,7 @@ func (d DB) In(scope business.Scope) DB { return DB{d.DB.In(scope.Whole()), d.st
 type People struct {
 	db         DB
 	rules      person.Rules
+	stored     uint64
 	anyUnnamed bool // whether some fact names no recipient
 
 	withoutErased bool // for aggregate, which may read neither their opt-outs nor the keys
@@ -76,9 +77,13 @@ func (d DB) People(ctx context.Context, eraseKeys []string) (*People, error) {
 }
 
 func (p *People) readOverview(ctx context.Context) error {
-	const query = "SELECT argMax(watched_codes, revision), toBool(0 IN (SELECT person FROM person_facts WHERE person = 0 LIMIT 1)) FROM policy"
-	return p.db.store.Conn.QueryRow(ctx, query).Scan(&p.rules.Watched, &p.anyUnnamed)
+	const query = "SELECT argMax(watched_codes, revision), toBool(0 IN (SELECT person FROM person_facts WHERE person = 0 LIMIT 1)),\n" +
+		"assumeNotNull((SELECT count() FROM person_facts)) FROM policy"
+	return p.db.store.Conn.QueryRow(ctx, query).Scan(&p.rules.Watched, &p.anyUnnamed, &p.stored)
 }
+
+// Stored is how many facts and replies there were, of all businesses.
+func (p *People) Stored() uint64 { return p.stored }
 
 // factsAccount is the account of a row of person_facts. A reply has none.
 const factsAccount = `splitByChar('\0', labels)[1]`
