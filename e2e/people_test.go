@@ -67,7 +67,7 @@ func TestFromWebhooksToWhoMayBeMessaged(t *testing.T) {
 	if text, _ := os.ReadFile(clean); string(text) != "Name,Phone\n<script>,+919812345603\n'=1+1,+91 98123 45604\n" {
 		t.Errorf("the clean list is:\n%s", text)
 	}
-	if !regexp.MustCompile(`(?s)send +3\n +hold +1 .*drop +2 .*failed within 7 days: 1.*expect Meta to cap`).MatchString(summary) {
+	if !regexp.MustCompile(`(?s)Expect Meta to cap.*send +3\n +hold +1 .*drop +2 .*failed within 7 days: 1.*Rows that need a look`).MatchString(summary) {
 		t.Errorf("the summary is:\n%s", summary)
 	}
 	if got := verdicts(workbook); got != want {

@@ -27,12 +27,13 @@ func to(account string, e suppress.Event) suppress.Event {
 
 func TestTimelines(t *testing.T) {
 	const (
-		stop, resume, reply        = suppress.Stopped, suppress.Resumed, suppress.Replied
-		capped, delivered, pending = suppress.Capped, suppress.Delivered, suppress.Pending
-		free, held, own            = suppress.Clear, suppress.MetaLimit, suppress.OwnLimit
-		out, window, us            = suppress.OptedOut, suppress.ServiceWindow, suppress.USNumber
+		stop, resume, reply            = suppress.Stopped, suppress.Resumed, suppress.Replied
+		capped, delivered, pending     = suppress.Capped, suppress.Delivered, suppress.Pending
+		free, held, own                = suppress.Clear, suppress.MetaLimit, suppress.OwnLimit
+		out, window, us                = suppress.OptedOut, suppress.ServiceWindow, suppress.USNumber
+		blocked, absent, gone, holdout = suppress.Blocked, suppress.Undeliverable, suppress.Unreachable, suppress.Holdout
 	)
-	verdicts := map[suppress.Rule]suppress.Verdict{free: "send", window: "send", held: "wait", own: "wait", out: "never", us: "never"}
+	verdicts := map[suppress.Rule]suppress.Verdict{free: "send", window: "send", held: "wait", own: "wait", gone: "wait", holdout: "wait", out: "never", us: "never"}
 	type events = []suppress.Event
 	type looks = []struct {
 		at    float64
@@ -52,13 +53,19 @@ func TestTimelines(t *testing.T) {
 		"the US pause beats a reply":  {country: "US", events: events{at(1, reply), at(3, stop)}, looks: looks{{0, us, 0}, {2, us, 0}, {3, out, 0}}},
 		"the US pause can be lifted":  {setting: "US_PAUSE=false", country: "US", looks: looks{{0, free, 0}}},
 		"Canada is not the US":        {country: "CA", looks: looks{{0, free, 0}}},
-		"a reply lifts a wait, a day": {events: events{at(0, capped), at(1, capped), at(2, reply)}, looks: looks{{1, held, 49}, {25.9, window, 0}, {26, held, 49}}},
+		"a reply lifts a wait, a day": {events: events{at(-30, capped), at(1, capped), at(2, reply)}, looks: looks{{1, held, 49}, {25.9, window, 0}, {26, held, 49}}},
 		"the ladder": {events: events{at(0, capped), at(30, capped), at(80, capped), at(300, capped)},
 			looks: looks{{23.9, held, 24}, {24, free, 0}, {30, held, 78}, {78, free, 0}, {80, held, 248}, {248, free, 0}, {300, held, 468}}},
-		"a delivery resets the ladder": {events: events{at(0, capped), at(1, capped), at(2, delivered), at(3, capped)}, looks: looks{{2, free, 0}, {3, held, 27}}},
-		"a mere send does not":         {events: events{at(0, capped), at(1, pending), at(2, capped)}, looks: looks{{1, held, 24}, {2, held, 50}}},
-		"in a tie the cap stands":      {events: events{at(0, delivered), at(0, capped)}, looks: looks{{1, held, 24}}},
-		"another ladder":               {setting: "CAP_WAITS=36h,3d", events: events{at(0, capped), at(40, capped)}, looks: looks{{0, held, 36}, {40, held, 112}}},
+		"a delivery resets the ladder":       {events: events{at(0, capped), at(1, capped), at(2, delivered), at(3, capped)}, looks: looks{{2, free, 0}, {3, held, 27}}},
+		"a mere send does not":               {events: events{at(0, capped), at(1, pending), at(24, capped)}, looks: looks{{1, held, 24}, {24, held, 72}}},
+		"caps within a day count once":       {events: events{at(0, capped), at(0.001, capped), at(0.002, capped), at(23, capped), at(25, capped)}, looks: looks{{1, held, 24.002}, {23, held, 47}, {25, held, 73}}},
+		"a blocked template holds for a day": {events: events{at(0, blocked), at(30, blocked), at(60, blocked), at(90, capped)}, looks: looks{{60, held, 84}, {84, free, 0}, {90, held, 114}}},
+		"unreachable on two days, then three": {events: events{at(0, absent), at(1, absent), at(24, absent), at(400, absent), at(500, suppress.Reached)},
+			looks: looks{{1, free, 0}, {24, gone, 360}, {360, free, 0}, {400, gone, 1120}, {500, free, 0}}},
+		"a reply shows that they are there": {events: events{at(0, absent), at(24, absent), at(30, reply), at(60, absent)}, looks: looks{{30, window, 0}, {60, free, 0}}},
+		"the holdout outlasts a reply":      {events: events{at(0, suppress.HeldOut), at(1, suppress.Reached), at(2, reply), at(50, delivered)}, looks: looks{{1, holdout, 720}, {2, window, 0}, {26, holdout, 720}, {50, free, 0}}},
+		"in a tie the cap stands":           {events: events{at(0, delivered), at(0, capped)}, looks: looks{{1, held, 24}}},
+		"another ladder":                    {setting: "CAP_WAITS=36h,3d", events: events{at(0, capped), at(40, capped)}, looks: looks{{0, held, 36}, {40, held, 112}}},
 		"two a day": {setting: "MARKETING_PER_DAY=2", events: events{at(0, delivered), at(5, pending), at(6, delivered)},
 			looks: looks{{1, free, 0}, {5, own, 24}, {6, own, 29}, {29, free, 0}}},
 		"one a week outlasts a cap": {setting: "MARKETING_PER_WEEK=1", events: events{at(0, delivered), at(1, capped), at(50, reply)},

@@ -172,26 +172,52 @@ func (l life) bruteForce(name string, messages map[string]folded, policy suppres
 		}
 	}
 
-	var caps, deliveries, sent []time.Time
+	var caps, blocks, absences, deliveries, reached, sent []time.Time
 	for id, isTheirs := range theirs {
 		switch m, exists := messages[id]; {
 		case !isTheirs || !exists:
-		case m.capped:
+		case m.capped || m.code == 131026:
 			failures := slices.DeleteFunc(slices.Clone(facts), func(f pipeline.Fact) bool { return f.MessageID != id || f.Code != m.code })
-			caps = append(caps, slices.MinFunc(failures, func(a, b pipeline.Fact) int { return a.Time.Compare(b.Time) }).Time)
+			list := map[uint32]*[]time.Time{131049: &caps, 131066: &blocks, 131026: &absences}[m.code]
+			*list = append(*list, slices.MinFunc(failures, func(a, b pipeline.Fact) int { return a.Time.Compare(b.Time) }).Time)
 		case !m.failed && (m.category == "marketing" || m.category == "(unknown)" && (m.billed == "marketing" || m.billed == "(unknown)")):
 			if sent = append(sent, m.time); m.delivered {
 				deliveries = append(deliveries, m.time)
 			}
 		}
 	}
-	caps = slices.DeleteFunc(caps, func(c time.Time) bool { return slices.ContainsFunc(deliveries, c.Before) })
+	for id, m := range messages {
+		if theirs[id] && m.delivered {
+			reached = append(reached, m.time)
+		}
+	}
+	for _, m := range l.Inbound {
+		if m.Type != "system" && isThem(m.Contact) && !m.Time.After(at) {
+			reached = append(reached, m.Time)
+		}
+	}
+	since := func(failures, successes []time.Time) (left []time.Time, days int) {
+		left = slices.DeleteFunc(failures, func(c time.Time) bool { return slices.ContainsFunc(successes, c.Before) })
+		slices.SortFunc(left, time.Time.Compare)
+		var counted time.Time
+		for _, failure := range left {
+			if failure.Sub(counted) >= day {
+				counted, days = failure, days+1
+			}
+		}
+		return left, min(days, 3)
+	}
+	caps, capDays := since(caps, deliveries)
+	blocks, _ = since(blocks, deliveries)
+	absences, absentDays := since(absences, reached)
 	ruleAt := func(t time.Time) suppress.Rule {
 		within := func(times []time.Time, period time.Duration) int {
 			return len(slices.DeleteFunc(slices.Clone(times), func(x time.Time) bool { return t.Sub(x) >= period }))
 		}
 		switch {
-		case within(caps, []time.Duration{0, day, 2 * day, 7 * day}[min(len(caps), 3)]) > 0:
+		case absentDays > 1 && within(absences, []time.Duration{2: 14 * day, 3: 30 * day}[absentDays]) > 0:
+			return "unreachable"
+		case within(caps, []time.Duration{0, day, 2 * day, 7 * day}[capDays])+within(blocks, day) > 0:
 			return "capped"
 		case policy.PerDay > 0 && within(sent, day) >= policy.PerDay, policy.PerWeek > 0 && within(sent, 7*day) >= policy.PerWeek:
 			return "own_limit"

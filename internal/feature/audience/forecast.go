@@ -83,10 +83,13 @@ func riskCaveat(l *learned, failed error, rows int, plan Plan) caveat.Caveat {
 		return caveat.Caveat{Kind: caveat.NoRisk, Count: int64(rows), Text: "There are no risks, since the model could not be read: " + failed.Error() + "." + notApplied}
 	case l.model == nil:
 		return caveat.Caveat{Kind: caveat.NoRisk, Count: int64(rows),
-			Text: "There are no risks, since the last 35 days hold no marketing whose outcome is known." + notApplied}
+			Text: "There are no risks, since no marketing is stored from which to learn what is capped." + notApplied}
 	case l.model.Messages < risk.FewMessages:
 		return caveat.Caveat{Kind: caveat.LittleHistory, Count: int64(rows),
 			Text: fmt.Sprintf("The risks rest on only %s, so they are little more than a guess.", textfmt.Plural(l.model.Messages, "marketing message"))}
+	case l.until.Before(l.asOf):
+		return caveat.Caveat{Kind: caveat.LittleHistory, Count: int64(rows),
+			Text: fmt.Sprintf("The risks rest on marketing that ended %s ago, and may no longer hold.", textfmt.Plural(int(l.asOf.Sub(l.until)/day), "day"))}
 	}
 	return caveat.Caveat{}
 }

@@ -27,7 +27,9 @@ const (
 	staleFactor = 4
 	// A database that has grown by one part in this many has had an import.
 	noticeableGrowth = 20
-	learningLimit    = 5 * time.Minute
+	// idle is how long a business must have sent nothing for its older history to be used.
+	idle          = 2 * week
+	learningLimit = 5 * time.Minute
 )
 
 // learned is a business's model, which is nil if it has no history.
@@ -35,6 +37,7 @@ type learned struct {
 	model    *risk.Model
 	failures caveat.Failures // of the messages that it learned from
 	asOf     time.Time       // it knows nothing later
+	until    time.Time       // the end of the weeks that it learned from
 	life     time.Duration
 	stored   uint64 // how many rows the database had
 }
@@ -85,16 +88,30 @@ func (a *Advisor) model(ctx context.Context, people *peopledb.People, at time.Ti
 	}
 }
 
+// learn takes the weeks before a time, or if those hold little, the business's last weeks of sending.
 func learn(ctx context.Context, people *peopledb.People, at time.Time, known person.AsOf) (*learned, error) {
 	started := time.Now()
-	sample, failures, err := sampleOf(ctx, people, aggregate.Span{From: at.Add(-risk.Memory), To: at}, known)
+	l := &learned{asOf: at, life: leastModelLife, stored: people.Stored()}
+	fitUntil := func(end time.Time) error {
+		sample, failures, err := sampleOf(ctx, people, aggregate.Span{From: end.Add(-risk.Memory), To: end}, known)
+		if err == nil {
+			l.model, l.failures, l.until = sample.Fit(end), failures, end
+		}
+		return err
+	}
+	err := fitUntil(at)
+	if err == nil && (l.model == nil || l.model.Messages < risk.FewMessages) {
+		var last time.Time
+		if last, err = people.LastSent(ctx, at); err == nil && last.Unix() > 0 && at.Sub(last) > idle {
+			err = fitUntil(last.Add(time.Hour))
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	l := &learned{model: sample.Fit(at), failures: failures, asOf: at, life: leastModelLife, stored: people.Stored()}
 	switch {
 	case l.model == nil:
-	case l.model.Caps == 0 && failures.Unread() > 0: // it would say that nobody is ever capped
+	case l.model.Caps == 0 && l.failures.Unread() > 0: // it would say that nobody is ever capped
 		l.model = nil
 	case l.model.Messages >= risk.FewMessages:
 		l.life = min(max(modelLifeFactor*time.Since(started), leastModelLife), longestLife)
@@ -154,10 +171,11 @@ const backtestDays = 21
 
 // Backtest shows how risks would have done on the days up to a time. It is nil if there is too little to tell.
 func (a *Advisor) Backtest(ctx context.Context, end time.Time) (*risk.Backtest, error) {
-	people, err := a.people(ctx)
+	people, err := a.everybody(ctx)
 	if err != nil {
 		return nil, err
 	}
+	people = people.In(a.scope)
 	from := end.Add(-backtestDays * day)
 	sample, _, err := sampleOf(ctx, people, aggregate.Span{From: from.Add(-risk.Memory), To: end}, person.AsOf{})
 	if err != nil {

@@ -148,7 +148,7 @@ func TestExplain(t *testing.T) {
 	}
 	for _, subject := range []string{id, "098123 45601", "IN.1"} {
 		e := explain(subject, "from all businesses together", "under 24 hours after an earlier one", "They reach this person: 1 of 1",
-			"before "+w.ago(2-48).Format(time.DateTime), "Message id: "+id, "Template: sale Language: en Category: marketing",
+			"before "+w.ago(2-24).Format(time.DateTime), "Message id: "+id, "Template: sale Language: en Category: marketing",
 			"Phone number id: 880000000000202 Campaign: winter", "Segment: lapsed")
 		if len(e.Timeline) != 2 || len(e.Others) != 1 || e.Others[0].ID != "m1" {
 			t.Errorf("%s: timeline %v, other marketing %v", subject, e.Timeline, e.Others)
@@ -210,7 +210,7 @@ func TestPreflightSaysFirstWhatItCannotKnow(t *testing.T) {
 		status("m1", byPhone(asha), "failed", 0, w.ago(2)), status("m2", byPhone(chet), "failed", 131026, w.ago(2)),
 		status("m3", byPhone(bela), "failed", 7777, w.ago(3)), status("m4", byPhone(bela), "delivered", 0, w.ago(2)),
 	}})
-	answer := expect("unsure_send 1, failures_without_code 2", "will cap is unknown")
+	answer := expect("unsure_send 1, no_risk 3, failures_without_code 2", "will cap is unknown")
 	if r := answer.Recipients[0]; r.Rule != "clear" || !strings.Contains(r.Reason, "could not be read") || answer.Summary.ExpectedRate != nil {
 		t.Errorf("got %+v", answer)
 	}
@@ -220,6 +220,5 @@ func TestPreflightSaysFirstWhatItCannotKnow(t *testing.T) {
 	}
 
 	w.store(pipeline.Batch{Facts: facts{status("m5", byPhone(dev), "failed", 131049, w.ago(2)), status("m6", byPhone(dev), "failed", 0, w.ago(3))}})
-	w.must(aggregate.Settle(t.Context(), aggregatedb.New(w.db)))
-	expect("unsure_send 1, failures_without_code 3", "expect Meta to cap at least")
+	expect("unsure_send 1, little_history 3, failures_without_code 3", "Expect Meta to cap at least")
 }

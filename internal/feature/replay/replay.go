@@ -2,22 +2,27 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/aggregatedb"
+	"capwatch/internal/adapter/store/peopledb"
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/caveat"
 	"capwatch/internal/domain/platform"
 	"capwatch/internal/feature/alerting"
+	"capwatch/internal/feature/audience"
 	"capwatch/internal/feature/importer"
 	"capwatch/internal/feature/report"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
 	"capwatch/pipeline/detect"
+	"capwatch/pipeline/suppress"
 )
 
 // refusedReason names what was left out before it reached a topic.
@@ -63,7 +68,29 @@ func Report(ctx context.Context, conn *store.Store, scope business.Scope, read i
 		test.Sensitivity, test.Current = sensitivity, sensitivity == detector.Sensitivity
 		r.Backtest = append(r.Backtest, test)
 	}
-	return r, nil
+	r.Risk, err = backtestRisk(ctx, conn, scope, r)
+	return r, err
+}
+
+// mostBacktests is how many of the largest businesses have their risks tried, since each takes seconds.
+const mostBacktests = 10
+
+func backtestRisk(ctx context.Context, conn *store.Store, scope business.Scope, r *report.Report) ([]report.RiskBacktest, error) {
+	largest := slices.SortedStableFunc(slices.Values(r.By["business"]), func(a, b report.Row) int { return cmp.Compare(b.Attempted, a.Attempted) })
+	advisor, tests := audience.New(peopledb.New(conn), suppress.Policy{}), []report.RiskBacktest{}
+	for _, row := range largest[:min(len(largest), mostBacktests)] {
+		if scope.Directory != nil {
+			scope.Business = row.Name
+		}
+		test, err := advisor.In(scope).Backtest(ctx, r.To)
+		if err != nil {
+			return nil, err
+		}
+		if test != nil {
+			tests = append(tests, report.RiskBacktest{Business: scope.Business, Backtest: *test})
+		}
+	}
+	return tests, nil
 }
 
 // inputOf accounts for what replay read into db.

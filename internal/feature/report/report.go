@@ -13,6 +13,7 @@ import (
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/caveat"
+	"capwatch/internal/domain/risk"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
 )
@@ -33,7 +34,8 @@ type Report struct {
 	Awaiting int64            `json:"awaiting"`
 	By       map[string][]Row `json:"by"`
 	Alerts   []pipeline.Alert `json:"alerts"`
-	Backtest []Backtest       `json:"backtest,omitzero"` // replay only
+	Backtest []Backtest       `json:"backtest,omitzero"`      // replay only
+	Risk     []RiskBacktest   `json:"risk_backtest,omitzero"` // replay only
 
 	zone *time.Location // of the times in its text
 }
@@ -69,6 +71,12 @@ type Backtest struct {
 	Warnings     int      `json:"warnings"`
 	PagesPerWeek float64  `json:"pages_per_week"` // per seven days that have traffic
 	Paged        []string `json:"paged"`
+}
+
+// RiskBacktest is how one business's risks would have done.
+type RiskBacktest struct {
+	Business string `json:"business,omitempty"`
+	risk.Backtest
 }
 
 // Read builds the report of span from the database.

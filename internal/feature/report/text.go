@@ -37,6 +37,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		}
 		r.writeReasons(&p)
 		r.writeBacktest(&p)
+		r.writeRisk(&p)
 		r.writeMissingLabels(&p)
 	} else if len(r.Alerts) > 0 {
 		r.writeAlerts(&p)

@@ -3,6 +3,7 @@ package peopledb
 import (
 	"context"
 	"slices"
+	"time"
 
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/commondb"
@@ -41,4 +42,11 @@ func (p *People) Sample(ctx context.Context, span aggregate.Span, most int) ([]p
 		return err
 	})
 	return slices.Concat(runs...), store.Failed("choose people to learn from", err)
+}
+
+// LastSent returns when the business last sent anything before a time, or 1970.
+func (p *People) LastSent(ctx context.Context, before time.Time) (last time.Time, err error) {
+	query := "SELECT max(time) FROM person_facts WHERE kind IN (2, 4, 16) AND time < toDateTime({to:UInt32}, 'UTC') AND " + p.db.InScope(factsAccount)
+	err = p.db.store.Row(ctx, "when it last sent", query, store.Params{"to": store.Seconds(before)}, &last)
+	return last, err
 }
