@@ -3,6 +3,7 @@ package detect
 import (
 	"net/url"
 	"slices"
+	"time"
 
 	"capwatch/pipeline"
 )
@@ -28,6 +29,17 @@ type Config struct {
 	// AccountsApart is for accounts of different owners. Refused sends that name no
 	// account are then an incident of their own, and never part of an account's.
 	AccountsApart bool `env:"-"`
+	// Zones gives the zone of the times in an account's texts. Without it they are in UTC.
+	Zones interface {
+		ZoneOf(account string) *time.Location
+	} `env:"-"`
+}
+
+func (c Config) zoneOf(account string) *time.Location {
+	if c.Zones == nil {
+		return time.UTC
+	}
+	return c.Zones.ZoneOf(account)
 }
 
 // Validate reports the first wrong setting.

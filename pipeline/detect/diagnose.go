@@ -3,6 +3,7 @@ package detect
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"capwatch/pipeline"
 )
@@ -37,11 +38,12 @@ func (d *Detector) diagnose(in *incident) {
 	if in.lead.Scope == pipeline.ScopeTemplate {
 		found.template = in.lead.Name
 	}
+	retry := retryAdvice(in, d.config.zoneOf(in.account))
 	switch in.lead.Rule {
 	case pipeline.RuleCappedRateSpike:
-		found.cause, found.action = e.spike(in, found.template)
+		found.cause, found.action = e.spike(in, found.template, retry)
 	case pipeline.RuleCappedNonMarketing:
-		found.cause, found.action = e.recategorised(in)
+		found.cause, found.action = e.recategorised(in, retry)
 	case pipeline.RuleDeliveryOutage:
 		found.cause, found.action = e.outage(in, found.template)
 	case pipeline.RuleEarlyRetries:
@@ -78,7 +80,7 @@ func (e *evidence) where(lead *member) string {
 }
 
 // spike picks the likeliest cause of a raised capped rate, most specific evidence first.
-func (e *evidence) spike(in *incident, template string) (cause, action string) {
+func (e *evidence) spike(in *incident, template, retry string) (cause, action string) {
 	pause := "Pause " + traffic(in.lead)
 	if in.severity == pipeline.SeverityWarning {
 		pause = "Review " + traffic(in.lead) + " before sending more"
@@ -114,7 +116,7 @@ func (e *evidence) spike(in *incident, template string) (cause, action string) {
 	default:
 		cause = e.weakCause(in.lead, opening, template)
 	}
-	return cause, pause + "; " + retryAdvice(in)
+	return cause, pause + "; " + retry
 }
 
 // weakCause says what little can be said when nothing stands out.
@@ -136,13 +138,13 @@ func (e *evidence) weakCause(lead *member, opening int, template string) string 
 	return "One tired audience: the same template was capped far less before, so these people have probably had too much marketing lately."
 }
 
-func (e *evidence) recategorised(in *incident) (cause, action string) {
+func (e *evidence) recategorised(in *incident, retry string) (cause, action string) {
 	cause = fmt.Sprintf("A recategorisation: Meta does not cap %s messages, so it probably now treats this template as marketing.", e.category)
 	if e.billedMarketing > 0 {
 		cause += fmt.Sprintf(" It billed %s of them as marketing.", count(int64(e.billedMarketing)))
 	}
 	return cause, "Check the category of " + traffic(in.lead) + " in WhatsApp Manager, then fix its copy or appeal. " +
-		"Reach these people by another channel; " + retryAdvice(in)
+		"Reach these people by another channel; " + retry
 }
 
 func (e *evidence) outage(in *incident, template string) (cause, action string) {
@@ -164,9 +166,9 @@ func (e *evidence) outage(in *incident, template string) (cause, action string) 
 	return cause, "Pause sending, and read the account's restrictions in WhatsApp Manager."
 }
 
-func retryAdvice(in *incident) string {
+func retryAdvice(in *incident, zone *time.Location) string {
 	// Rounded up, so that the minute shown is safe.
-	return "do not retry these people before " + clockTime(floor(in.lastBad+retryWait+minute-1, minute)) + "."
+	return "do not retry these people before " + clockTime(floor(in.lastBad+retryWait+minute-1, minute), zone) + "."
 }
 
 func (w *feedWatch) diagnosis() diagnosis {

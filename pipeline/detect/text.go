@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"capwatch/pipeline"
@@ -16,7 +17,7 @@ func (d *Detector) describe(alert *pipeline.Alert, in *incident) {
 	d.config.link(alert)
 	alert.Text = joinLines([][2]string{
 		{"", status(alert) + ": " + headline(alert, in)},
-		{"", progress(alert)},
+		{"", progress(alert, d.config.zoneOf(alert.Account))},
 		{"Where: ", in.diagnosis.where},
 		{"Also affected: ", affected(alert.Affects)},
 		{"Likely cause: ", alert.Cause},
@@ -82,8 +83,8 @@ func headline(alert *pipeline.Alert, in *incident) string {
 }
 
 // progress says since when, and whether it goes on.
-func progress(alert *pipeline.Alert) string {
-	since, last := clockTime(alert.Since.Unix()), clockTime(alert.LastBadAt.Unix())
+func progress(alert *pipeline.Alert, zone *time.Location) string {
+	since, last := clockTime(alert.Since.Unix(), zone), clockTime(alert.LastBadAt.Unix(), zone)
 	switch {
 	case alert.Resolution == pipeline.ResolutionRecovered:
 		return fmt.Sprintf("From %s to %s. It has recovered.", since, last)
@@ -170,4 +171,6 @@ func count(n int64) string {
 	return fmt.Sprintf("%s,%03d", count(n/1000), n%1000)
 }
 
-func clockTime(t int64) string { return instant(t).Format("2006-01-02 15:04 UTC") }
+func clockTime(t int64, zone *time.Location) string {
+	return instant(t).In(zone).Format("2006-01-02 15:04 ") + zone.String()
+}

@@ -17,7 +17,7 @@ import (
 // Config settles what a file leaves open, and bounds what it may cost.
 type Config struct {
 	DefaultCountry   string            `env:"DEFAULT_COUNTRY" doc:"The country of phone numbers that a table gives without a country code, as two letters such as IN or BR."`
-	TimeZone         string            `env:"TIME_ZONE" envDefault:"UTC" doc:"The zone of times that a file gives without one: a name such as Asia/Kolkata, or an offset such as +05:30."`
+	TimeZone         string            `env:"TIME_ZONE" envDefault:"UTC" doc:"The zone of times that a file or a flag gives without one, and of those in text reports: a name such as Asia/Kolkata, or an offset such as +05:30."`
 	DateOrder        string            `env:"DATE_ORDER" doc:"dmy or mdy: how to read 03/04/2026 when no other row of the table settles it."`
 	Encoding         string            `env:"ENCODING" doc:"The code page of text files, such as windows-1251 or shift_jis. A byte order mark overrules it. Unset, text is UTF-8, and any other byte is Windows-1252."`
 	Columns          map[string]string `env:"COLUMNS" envKeyValSeparator:"=" doc:"Headers that capwatch does not know, or must choose between, such as recipient=Cell,campaign=Promo."`

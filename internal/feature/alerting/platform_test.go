@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"capwatch/internal/adapter/store/aggregatedb"
+	"capwatch/internal/base/settings"
+	"capwatch/internal/dev/testenv"
 	"capwatch/internal/domain/business"
 	"capwatch/pipeline"
 	"capwatch/pipeline/detect"
@@ -94,5 +97,23 @@ func TestTheAlertsThatAreJudgedApartHaveTheirBusinessToo(t *testing.T) {
 	found := w.keep(append(w.config.JudgeLosses([]pipeline.Loss{{Time: now}}, nil, now), tooManyLabels("id", aggregatedb.LimitedLabel{Account: "7700"}, w.config, now)), now)
 	if len(found) != 2 || found[0].Business != pipeline.Unknown || found[1].Business != "acme" || found[1].Labels["team"] != "north" {
 		t.Errorf("%+v", found)
+	}
+}
+
+func TestAnAlertsTimesAreInItsClientsZone(t *testing.T) {
+	w := newWorld(t)
+	bad, _ := w.campaign("bad", time.Hour, 6, false)
+	w.store(w.week(false), bad)
+	config := settings.Defaults[Config]()
+	config.Files.TimeZone = "America/Sao_Paulo"
+	kolkata := testenv.Must(time.LoadLocation("Asia/Kolkata"))(t)
+	for zone, directory := range map[string]*business.Directory{
+		"America/Sao_Paulo": nil, "Asia/Kolkata": business.NewDirectory(business.Listing{Account: "7700", Business: "acme", Zone: kolkata}),
+	} {
+		alert := testenv.Must(Backtest(t.Context(), aggregatedb.New(w.db), testenv.Must(config.Detector())(t), directory))(t).Pages[0]
+		since := alert.Since.In(testenv.Must(time.LoadLocation(zone))(t)).Format("2006-01-02 15:04 ") + zone
+		if !strings.Contains(alert.Text, since) || !strings.HasSuffix(alert.Action, zone+".") {
+			t.Errorf("want %s in\n%s", since, alert.Text)
+		}
 	}
 }

@@ -32,7 +32,7 @@ func Backtest(ctx context.Context, db aggregatedb.DB, config detect.Config, acco
 }
 
 func judgeAll(ctx context.Context, db aggregatedb.DB, config detect.Config, accounts *business.Directory) (_ platform.Outcome, _ []pipeline.Baseline, err error) {
-	config.AccountsApart = accounts != nil
+	config = forAccounts(config, func() *business.Directory { return accounts })
 	fleet := platform.Fleet{Directory: accounts, Senders: new(platform.Senders)}
 	alerts, baselines := detect.Replay(config, func(yield func(pipeline.Window) bool) {
 		wanted := true

@@ -48,7 +48,7 @@ type Watcher struct {
 // NewWatcher returns a watcher that calls announce with each new or changed alert.
 // accounts gives the accounts file as it is now, or always nil.
 func NewWatcher(db aggregatedb.DB, config detect.Config, accounts func() *business.Directory, announce func(pipeline.Alert), log *slog.Logger) *Watcher {
-	config.AccountsApart = accounts() != nil
+	config = forAccounts(config, accounts)
 	return &Watcher{
 		db: db, config: config, accounts: accounts, announce: announce, log: log,
 		detector: detect.New(config), senders: new(platform.Senders), grouper: platform.NewGrouper(config),
