@@ -119,6 +119,11 @@ func TestOneCampaignItsFailuresTheAuditAndTheScorecardFromTheDatabase(t *testing
 		t.Errorf("the scorecard:\n%s", page)
 	}
 
+	if page := capwatch(t, env, "report", "--campaign", markupName, "--format", "html").stdout; !strings.Contains(page, marketingHeadline(world, time.Time{}, end)) ||
+		!strings.Contains(page, "By segment") || strings.Contains(page, "<script") {
+		t.Errorf("the campaign's scorecard:\n%s", page)
+	}
+
 	var audited categoryaudit.Audit
 	err := json.Unmarshal([]byte(capwatch(t, env, "audit", "--templates", catalogue, "--format", "json").stdout), &audited)
 	if f := audited.Findings; err != nil || len(f) != 1 || f[0].Template != markupName || f[0].Capped != receipts.Capped || len(f[0].Hints) != 1 {
@@ -145,8 +150,41 @@ func TestOneCampaignItsFailuresTheAuditAndTheScorecardFromTheDatabase(t *testing
 			t.Errorf("failures in %q (-true +listed):\n%.1500s", format, diff)
 		}
 	}
-	if r := finish(t, command(t, env, "capwatch", "report", "--campaign", "reciepts", "--failures"), nil); r.status != 1 || r.stdout != "" {
-		t.Errorf("a mistyped campaign: %+v", r)
+	for _, output := range []string{"--failures", "--format=html"} {
+		if r := finish(t, command(t, env, "capwatch", "report", "--campaign", "reciepts", output), nil); r.status != 1 || r.stdout != "" {
+			t.Errorf("a mistyped campaign with %s: %+v", output, r)
+		}
+	}
+}
+
+func TestReplayGivesOneCampaignsScorecard(t *testing.T) {
+	export := func(name string, start time.Time, cappedOneIn int) string {
+		rows := "message_id,phone,status,timestamp,error_code,campaign\n"
+		for i := range 1500 {
+			status, code := "delivered", ""
+			if (i+start.Day())%cappedOneIn == 0 {
+				status, code = "failed", "131049"
+			}
+			rows += fmt.Sprintf("%s%d,%d,%s,%d,%s,%[1]s\n", name, i, 919800000000+i, status, start.Unix()+int64(i), code)
+		}
+		return saved(t, name+".csv", rows)
+	}
+	start := time.Date(2025, 12, 9, 10, 0, 0, 0, time.UTC)
+	tuesday := export("tuesday", start, 2)
+	withHistory := []string{"--only", "tuesday", tuesday}
+	for back := 2; back <= 8; back += 2 {
+		withHistory = append(withHistory, export(fmt.Sprint("earlier", back, "_"), start.AddDate(0, 0, -back), 11))
+	}
+	for want, arguments := range map[[2]string][]string{
+		{"Whether this rate is usual", "Whether other campaigns"}: {tuesday},
+		{"worse than these people usually do", "CappedRateSpike"}: withHistory,
+	} {
+		page := capwatch(t, nil, append([]string{"replay", "--format", "html"}, arguments...)...).stdout
+		for _, text := range append(want[:], "held back 750 of 1,500", "Tue 9 Dec 2025 10:00 – 10:25") {
+			if !strings.Contains(page, text) {
+				t.Errorf("the page lacks %q", text)
+			}
+		}
 	}
 }
 
@@ -199,7 +237,8 @@ func TestFlagsThatDoNotGoTogetherAreAWrongCall(t *testing.T) {
 		"report --format csv":                                   "--failures",
 		"report --zone UTC":                                     "--format html",
 		"report --format html --zone Mars":                      "Asia/Kolkata",
-		"report --format html --campaign x":                     "all campaigns",
+		"report --format html --campaign x --change 7d":         "all campaigns",
+		"replay x --only y":                                     "--format html",
 		"report --format html --change 2025-12-01 --from 9000d": "not both",
 		"replay x --from 7d":                                    "--format html",
 		"replay --format html":                                  "name a file",

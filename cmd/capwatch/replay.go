@@ -9,12 +9,16 @@ import (
 	"time"
 
 	"capwatch/internal/adapter/store"
+	"capwatch/internal/adapter/store/aggregatedb"
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/app/allinone"
 	"capwatch/internal/app/process"
+	"capwatch/internal/domain/business"
+	"capwatch/internal/feature/alerting"
 	"capwatch/internal/feature/importer"
 	"capwatch/internal/feature/replay"
 	"capwatch/internal/feature/scorecard"
+	"capwatch/pipeline/detect"
 )
 
 // listFlags override the settings that name the two lists.
@@ -35,11 +39,15 @@ type replayCommand struct {
 	Format string      `enum:"text,json,html" default:"text" help:"text, json, or html for the scorecard."`
 	Period periodFlags `embed:"" group:"Scorecard"`
 	Card   cardFlags   `embed:""`
+	Only   string      `group:"Scorecard" placeholder:"CAMPAIGN" help:"The scorecard of this campaign, with the rest as its history. An input with one campaign needs no such flag."`
 }
 
 func (c replayCommand) Validate() error {
 	if c.Format != "html" && c.Period != (periodFlags{}) {
 		return errors.New("--from and --to choose the scorecard's period; add --format html")
+	}
+	if c.Only != "" && (c.Format != "html" || !c.Card.Change.IsZero()) {
+		return errors.New("--only is for one campaign's scorecard; give it with --format html, and without --change")
 	}
 	return c.Card.check(c.Format, c.Period)
 }
@@ -52,7 +60,8 @@ Examples:
   capwatch replay webhooks.jsonl
   capwatch replay logs/ --sends sends.csv --templates templates.csv
   zcat old/*.gz | capwatch replay - --format json
-  capwatch replay logs/ --format html > scorecard.html`
+  capwatch replay logs/ --format html > scorecard.html
+  capwatch replay tuesday.csv --format html > tuesday.html`
 }
 
 func (c replayCommand) Run(ctx context.Context, out console) error {
@@ -83,7 +92,7 @@ func (c replayCommand) Run(ctx context.Context, out console) error {
 	options := allinone.Options{Throwaway: true, Progress: out.Stderr, Log: process.QuietLog(slog.LevelWarn)}
 	return allinone.Replay(ctx, config, options, job, func(ctx context.Context, db *store.Store, tally importer.Tally) error {
 		if c.Format == "html" {
-			return c.printScorecard(ctx, reportdb.New(db).In(scope), card, tally, out)
+			return c.printScorecard(ctx, db, scope, card, tally, detector, out)
 		}
 		result, err := replay.Report(ctx, db, scope, tally, detector)
 		if err != nil {
@@ -94,7 +103,8 @@ func (c replayCommand) Run(ctx context.Context, out console) error {
 }
 
 // printScorecard takes the end of the logs for the present.
-func (c replayCommand) printScorecard(ctx context.Context, db reportdb.DB, card scorecard.Options, tally importer.Tally, out console) error {
+func (c replayCommand) printScorecard(ctx context.Context, conn *store.Store, scope business.Scope, card scorecard.Options, tally importer.Tally, detector detect.Config, out console) error {
+	db := reportdb.New(conn).In(scope)
 	traffic, err := db.Traffic(ctx)
 	if err != nil {
 		return err
@@ -111,9 +121,22 @@ func (c replayCommand) printScorecard(ctx context.Context, db reportdb.DB, card 
 	if err != nil {
 		return err
 	}
-	// A log of a week or so is shown whole, rather than compared with a scrap.
-	if c.Period == (periodFlags{}) && !card.AroundChange && traffic.To.Sub(traffic.From) < week+24*time.Hour {
-		card.Period = traffic.Span
+	card.Campaign = c.Only
+	if c.Period == (periodFlags{}) && !card.AroundChange {
+		if c.Only == "" {
+			if card.Campaign, err = scorecard.SoleCampaign(ctx, db, traffic.Span); err != nil {
+				return err
+			}
+		}
+		// A campaign, or a log of a week or so, is shown whole, rather than compared with a scrap.
+		if card.Campaign != "" || traffic.To.Sub(traffic.From) < week+24*time.Hour {
+			card.Period = traffic.Span
+		}
+	}
+	if card.ShowsAlerts() {
+		if _, err := alerting.Replay(ctx, aggregatedb.New(conn), detector, scope.Directory); err != nil {
+			return err
+		}
 	}
 	return writeScorecard(ctx, db, card, out.Stdout)
 }

@@ -34,6 +34,7 @@ Examples:
   capwatch report --from 6h --business acme
   capwatch report --from 2026-12-01 --to 2026-12-08 --format json
   capwatch report --campaign flash_sale --failures > failures.csv
+  capwatch report --campaign flash_sale --format html > flash_sale.html
   capwatch report --format html --zone Asia/Kolkata > scorecard.html
   capwatch report --format html --change 2026-12-01 --conversions email.csv > scorecard.html`
 }
@@ -46,8 +47,8 @@ func (c reportCommand) Validate() error {
 		return errors.New("--failures writes csv, xlsx or json")
 	case !c.Failures && (c.Format == "csv" || c.Format == "xlsx"):
 		return errors.New("csv and xlsx are for --campaign NAME --failures")
-	case c.Format == "html" && c.Campaign != "":
-		return errors.New("the scorecard covers all campaigns; leave out --campaign")
+	case c.Campaign != "" && !c.Card.Change.IsZero():
+		return errors.New("--change compares all campaigns; leave out --campaign")
 	}
 	if err := c.Card.check(c.Format, c.Period); err != nil {
 		return err
@@ -96,12 +97,13 @@ func (c reportCommand) printScorecard(ctx context.Context, scope business.Scope,
 	if err != nil {
 		return err
 	}
+	options.Campaign = c.Campaign
 	options.Period, err = c.Card.period(c.Period, options.Zone, thisSecond())
 	if err != nil {
 		return err
 	}
 	return withScope(ctx, scope, out, reportdb.New, func(db reportdb.DB) error {
-		options.Caveats, err = report.Caveats(ctx, db, report.Scope{Span: options.Period, Queued: queuedRecords(ctx)})
+		options.Caveats, err = report.Caveats(ctx, db, report.Scope{Span: options.Period, Campaign: c.Campaign, Queued: queuedRecords(ctx)})
 		if err != nil {
 			return err
 		}

@@ -54,15 +54,24 @@ func describeFailure(m reportdb.Failure) failure {
 		m.Campaign, m.Template, m.Language, m.Category, m.Segment, m.Country, m.Number, m.ID}
 }
 
+// CountCampaign is Count that refuses a campaign with no messages.
+func CountCampaign(ctx context.Context, db reportdb.DB, span aggregate.Span, campaign string) (*Report, error) {
+	counted, err := Count(ctx, db, span, campaign)
+	if err != nil {
+		return nil, err
+	}
+	if counted.Totals.Attempted+counted.Awaiting == 0 {
+		return nil, fmt.Errorf("the campaign %q has no messages in this period; give --from and --to, or see the names in `capwatch report --format json`", campaign)
+	}
+	return counted, nil
+}
+
 // WriteFailures lists a campaign's failed messages as csv, xlsx or json. The list is personal data.
 func WriteFailures(ctx context.Context, db reportdb.DB, span aggregate.Span, campaign, format string, w io.Writer) error {
 	// An empty list must mean that nothing failed, never that the name was mistyped or the messages have expired.
-	counted, err := Count(ctx, db, span, campaign)
+	counted, err := CountCampaign(ctx, db, span, campaign)
 	if err != nil {
 		return err
-	}
-	if counted.Totals.Attempted+counted.Awaiting == 0 {
-		return fmt.Errorf("the campaign %q has no messages in this period; give --from and --to, or see the names in `capwatch report --format json`", campaign)
 	}
 	add, finish, err := failureWriter(format, w)
 	if err != nil {

@@ -18,8 +18,6 @@ const (
 	// A group is worse only if it is so by this factor, and by this many standard
 	// errors. That is strict because the worst of many groups is picked.
 	leastFactor, leastErrors = 1.25, 4
-	// An hour is worse only if it was on this many days, since one bad campaign makes its hour look bad.
-	fewestDays = 3
 )
 
 // advice is one recommendation.
@@ -29,19 +27,18 @@ type advice struct {
 	lost int64
 }
 
-// advise returns the weightiest recommendations that the figures support, which may be none.
-func advise(f *Figures) []advice {
+// advise returns the weightiest recommendations that the figures support, which may be none. more are those that take more than the figures.
+func advise(f *Figures, more ...advice) []advice {
 	if !f.Marketing.capRate().enough() {
 		return nil
 	}
-	var all []advice
+	all := slices.Clone(more)
 	for _, rule := range []func(*Figures) advice{
-		getReasons, stopEarlyRetries, dropUSNumbers, mendTemplates, dropOptedOut, waitLonger, sendLessOften, restNonReaders, reviewCampaign, reviewSegment, avoidHour,
+		getReasons, stopEarlyRetries, dropUSNumbers, mendTemplates, dropOptedOut, sendLessOften, restNonReaders, reviewCampaign, reviewSegment,
 	} {
-		if a := rule(f); a.lost >= fewestToAdvise {
-			all = append(all, a)
-		}
+		all = append(all, rule(f))
 	}
+	all = slices.DeleteFunc(all, func(a advice) bool { return a.lost < fewestToAdvise })
 	slices.SortStableFunc(all, func(a, b advice) int { return cmp.Compare(b.lost, a.lost) })
 	// This one prevents no cap, so it comes last.
 	if a := useFallback(f); a.lost >= fewestToAdvise {
@@ -122,16 +119,6 @@ func dropOptedOut(f *Figures) advice {
 		fmt.Sprintf("%s failed because the person had already stopped your marketing.", textfmt.Plural(f.ToOptedOut, "message")), f.ToOptedOut}
 }
 
-// waitLonger compares only waits of a day or more, and only ever favours the longer.
-func waitLonger(f *Figures) (best advice) {
-	for split := earlyWaits + 1; split < len(f.ByWait); split++ {
-		days := int(waitLimits[split-1] / day)
-		best = weightier(best, contrast(fmt.Sprintf("Wait %d days after a cap before sending again", days),
-			fmt.Sprintf("Retries after 1 to %d days", days), sum(f.ByWait[earlyWaits:split]), "later ones", sum(f.ByWait[split:])))
-	}
-	return best
-}
-
 func sendLessOften(f *Figures) (best advice) {
 	for limit := 1; limit <= mostFrequent; limit++ {
 		best = weightier(best, contrast(fmt.Sprintf("Try a limit of %s per person per week", textfmt.Plural(limit, "marketing message")),
@@ -146,38 +133,18 @@ func restNonReaders(f *Figures) advice {
 }
 
 func reviewCampaign(f *Figures) advice {
-	return worstOf(f.ByCampaign, f.Marketing, "Review the audience of “%s” before it runs again", "Its messages")
+	return worstOf(f.ByCampaign, f.Marketing, "Review the audience of “%s” before it runs again", "Its messages", "all other marketing")
 }
 
 func reviewSegment(f *Figures) advice {
-	return worstOf(f.BySegment, f.Marketing, "Send less to the segment “%s”", "Messages to it")
+	return worstOf(f.BySegment, f.Marketing, "Send less to the segment “%s”", "Messages to it", "the rest")
 }
 
-func worstOf(groups map[string]Tally, all Tally, action, subject string) (best advice) {
+func worstOf(groups map[string]Tally, all Tally, action, subject, others string) (best advice) {
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		group := groups[name]
 		if name != pipeline.Unknown && excess(group, all.minus(group)) > best.lost {
-			best = contrast(fmt.Sprintf(action, textfmt.Plain(name)), subject, group, "all other marketing", all.minus(group))
-		}
-	}
-	return best
-}
-
-func avoidHour(f *Figures) (best advice) {
-	hours := f.hours()
-	for hour, tally := range hours {
-		judged, worse := 0, 0
-		for _, date := range f.ByHour {
-			own, rest := date[hour].capRate(), sum(date[:]).minus(date[hour]).capRate()
-			if own.enough() && rest.enough() {
-				judged++
-				worse += int(oneIf(own.value() >= leastFactor*rest.value()))
-			}
-		}
-		if worse >= fewestDays && 4*worse >= 3*judged {
-			a := contrast(fmt.Sprintf("Try moving the sends of %02d:00–%02d:00 to another hour", hour, hour+1), "Messages in that hour", tally, "other hours", sum(hours[:]).minus(tally))
-			a.Evidence += fmt.Sprintf(" It was worse on %d of %d days.", worse, judged)
-			best = weightier(best, a)
+			best = contrast(fmt.Sprintf(action, textfmt.Plain(name)), subject, group, others, all.minus(group))
 		}
 	}
 	return best
@@ -185,6 +152,6 @@ func avoidHour(f *Figures) (best advice) {
 
 func useFallback(f *Figures) advice {
 	return advice{"Reach capped people by another channel that they agreed to, such as email",
-		fmt.Sprintf("Of %s people who were capped, %s got no WhatsApp marketing from you for the rest of the period.",
+		fmt.Sprintf("Of %s people who were capped, %s were not reached again by the marketing that this page counts.",
 			textfmt.Count(f.PeopleCapped), textfmt.Count(f.PeopleUnreached)), f.PeopleUnreached}
 }

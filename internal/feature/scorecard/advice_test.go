@@ -3,7 +3,6 @@ package scorecard
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -22,16 +21,6 @@ func figures(change func(*Figures)) *Figures {
 	return &f
 }
 
-func badHour(f *Figures, badDays int, n int64) {
-	for i := range 4 {
-		hours := [24]Tally{9: of(n, 10), 20: of(n, 10)}
-		if i < badDays {
-			hours[20] = of(n, 40)
-		}
-		f.ByHour[monday().Add(time.Duration(i)*day)] = hours
-	}
-}
-
 func TestEachRecommendationNeedsItsSample(t *testing.T) {
 	for _, c := range []struct {
 		action, evidence string
@@ -42,12 +31,10 @@ func TestEachRecommendationNeedsItsSample(t *testing.T) {
 		{"Rewrite the templates", "400 messages", func(f *Figures, n int64) { f.Causes[marketing.CauseRecategorised] = of(n, 40).Capped }},
 		{"opted out", "400 messages", func(f *Figures, n int64) { f.ToOptedOut = of(n, 40).Capped }},
 		{"another channel", "Of 1,000 people who were capped, 400", func(f *Figures, n int64) { f.PeopleCapped, f.PeopleUnreached = n, of(n, 40).Capped }},
-		{"Wait 2 days", "40.0% of the time (400 of 1,000), against 10.0%", func(f *Figures, n int64) { f.ByWait[2], f.ByWait[3] = of(n, 40), of(n, 10) }},
 		{"limit of 3 marketing messages", "about 300 lost", func(f *Figures, n int64) { f.ByFrequency[2], f.ByFrequency[3] = of(n, 10), of(n, 40) }},
 		{"do not read", "about 300 lost", func(f *Figures, n int64) { f.ByEngagement[read], f.ByEngagement[leftUnread] = of(n, 10), of(n, 40) }},
 		{"audience of “flash”", "(400 of 1,000)", func(f *Figures, n int64) { f.ByCampaign["flash"], f.ByCampaign["(unknown)"] = of(n, 40), of(n, 90) }},
 		{"segment “lapsed”", "(400 of 1,000)", func(f *Figures, n int64) { f.BySegment["lapsed"], f.BySegment["new"] = of(n, 40), of(n, 5) }},
-		{"20:00–21:00", "worse on 3 of 4 days", func(f *Figures, n int64) { badHour(f, 3, n) }},
 	} {
 		got := advise(figures(func(f *Figures) { c.fill(f, 1000) }))
 		if len(got) != 1 || !strings.Contains(got[0].Action, c.action) || !strings.Contains(got[0].Evidence, c.evidence) {
@@ -65,7 +52,6 @@ func TestNoRecommendationWithoutAClearGap(t *testing.T) {
 		"a gap that may be luck":  func(f *Figures) { f.ByFrequency[0], f.ByFrequency[3] = of(100, 10), of(2000, 15) },
 		"too few to compare with": func(f *Figures) { f.ByFrequency[0], f.ByFrequency[3] = of(99, 0), of(5000, 60) },
 		"frequent people do best": func(f *Figures) { f.ByFrequency[0], f.ByFrequency[3] = of(5000, 40), of(5000, 10) },
-		"an hour bad on one day":  func(f *Figures) { badHour(f, 1, 5000) },
 		"a tiny period":           func(f *Figures) { f.Marketing, f.Causes[marketing.CauseUS] = of(99, 100), 99 },
 	} {
 		if got := advise(figures(change)); len(got) != 0 {
@@ -91,7 +77,7 @@ func TestNoFiguresLeadToAdviceToRetryWithinADay(t *testing.T) {
 			}
 		})
 		for _, a := range advise(f) {
-			if wait, _, _ := strings.Cut(a.Action, " after a cap"); wait != "Wait at least 24 hours" && wait != "Wait 2 days" && wait != "Wait 3 days" {
+			if wait, _, _ := strings.Cut(a.Action, " after a cap"); wait != "Wait at least 24 hours" {
 				t.Fatalf("%+v", a)
 			}
 		}

@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"capwatch/internal/domain/caveat"
+	"capwatch/internal/domain/risk"
 	"capwatch/internal/feature/categoryaudit"
 	"capwatch/internal/format/marketing"
+	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
 )
 
@@ -20,14 +22,32 @@ const (
 type Card struct {
 	Client       string // the business or account, if the card is of one
 	Now, Before  Figures
-	AroundChange bool // Now starts when the user changed something
+	AroundChange bool      // Now starts when the user changed something
+	Campaign     *Campaign // nil unless the card is of one
 	Zone         *time.Location
-	// FirstMessage is the earliest message that was read, up to a week ahead of Before.
+	// FirstMessage is the earliest message that was read, which may be well ahead of Before.
 	FirstMessage time.Time
 	Days         map[time.Time]Tally // marketing of both periods, by local date as midnight UTC
 	Conversions  *ConversionsFile    // nil if none was given
 	Audit        *categoryaudit.Audit
 	InputCaveats caveat.List
+	Alerts       []pipeline.Alert // read only around a change or for a campaign
+	// NoModel says why it is not known what people usually give. It is empty if that is known.
+	NoModel  string
+	Backtest *risk.Backtest // nil if there is too little to tell
+
+	// These reach over all that was read, and are empty with no model. The first two hold scheduled sends only.
+	sends   series // by part of the day
+	retries series // by wait, from 24 hours on
+	periods series
+	// seen is the kinds of event that the input has at all, and seenBefore those that it has before Now.
+	seen, seenBefore flags
+	named            bool // some message has a recipient
+}
+
+// hasHistory reports whether the input reaches back a day before the first message that the card counts.
+func (c *Card) hasHistory() bool {
+	return c.Campaign == nil || !within(day, c.FirstMessage, c.Campaign.From)
 }
 
 // ConversionsFile says what the user's file can tell.
@@ -123,12 +143,17 @@ func (f *Figures) weekdays() (weekdays [7]Tally) {
 	return weekdays
 }
 
-func (f *Figures) conversions() (total int64) {
-	for _, count := range f.ByChannel {
-		total += count
+func (f *Figures) conversions() int64 { return total(f.ByChannel) }
+
+func total(counts map[string]int64) (all int64) {
+	for _, count := range counts {
+		all += count
 	}
-	return total
+	return all
 }
+
+// knowsRetries reports whether the input could show a retry, or does.
+func (c *Card) knowsRetries() bool { return c.named && c.hasHistory() || sum(c.Now.ByWait[:]).Sent > 0 }
 
 // coverage is how much of the earlier period the data has.
 type coverage int

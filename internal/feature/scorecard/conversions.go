@@ -74,7 +74,7 @@ func (b *builder) addConversions(c *Conversions) error {
 				}
 				at = at.Add(-1)
 			}
-			if err := b.people.add("", event{person: person, second: uint32(at.Unix()), count: row.Count, flags: isConversion}); err != nil {
+			if err := b.people.add("", event{person: person, second: uint32(at.Unix()), detail: row.Count, flags: isConversion}); err != nil {
 				return err
 			}
 		}

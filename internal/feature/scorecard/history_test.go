@@ -68,7 +68,7 @@ func TestSpillingToDiskChangesNoFigureAndLeavesNoFile(t *testing.T) {
 		b := newBuilder(oneWeek(), nil, mostHeld)
 		t.Cleanup(b.people.close)
 		addRandomMessages(t, b, 20_000, 2000)
-		must(t, b.people.histories(b.card.addHistory))
+		must(t, b.count())
 		return b
 	}
 	whole, spilled := count(mostHeldBytes), count(50_000)
@@ -88,7 +88,7 @@ func BenchmarkCountThirtyMillion(b *testing.B) {
 	for b.Loop() {
 		builder := newBuilder(oneWeek(), nil, mostHeldBytes)
 		addRandomMessages(b, builder, 30_000_000, 5_000_000)
-		must(b, builder.people.histories(builder.card.addHistory))
+		must(b, builder.count())
 		builder.people.close()
 	}
 	var stats runtime.MemStats

@@ -35,7 +35,13 @@ func promotion(person uint64, after time.Duration, outcome string) reportdb.Outc
 
 // cardOf counts messages and reactions as Read does.
 func cardOf(t testing.TB, conversions *Conversions, things ...any) *Card {
-	b := newBuilder(oneWeek(), nil, mostHeldBytes)
+	options := oneWeek()
+	options.Conversions = conversions
+	return cardWith(t, options, things...)
+}
+
+func cardWith(t testing.TB, options Options, things ...any) *Card {
+	b := newBuilder(options, nil, mostHeldBytes)
 	defer b.people.close()
 	for _, thing := range things {
 		if message, ok := thing.(reportdb.Outcome); ok {
@@ -44,8 +50,8 @@ func cardOf(t testing.TB, conversions *Conversions, things ...any) *Card {
 			must(t, b.addReaction(thing.(reportdb.Reaction)))
 		}
 	}
-	must(t, b.addConversions(conversions))
-	must(t, b.people.histories(b.card.addHistory))
+	must(t, b.addConversions(options.Conversions))
+	must(t, b.count())
 	return b.card
 }
 

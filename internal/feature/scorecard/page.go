@@ -18,6 +18,8 @@ import (
 var (
 	//go:embed page.html
 	pageHTML string
+	//go:embed campaign.html
+	campaignHTML string
 	//go:embed page.css
 	pageCSS string
 )
@@ -35,21 +37,31 @@ type page struct {
 	Daily, Hours, Weekdays               chart
 	Causes, Waits, Frequency, Engagement chart
 	Campaigns, Channels                  chart
+	Hour, Weekday, Wait                  verdict
+	Change                               *change
+	Trial                                trial
+	Why                                  *why
 	Fewest                               int
 }
 
 // WriteHTML writes one page that needs no script and no other file.
 func (c *Card) WriteHTML(w io.Writer) error {
-	layout, err := template.New("page").Funcs(template.FuncMap{"plain": textfmt.Plain}).Parse(pageHTML)
+	layout, err := template.New("page").Funcs(template.FuncMap{"plain": textfmt.Plain}).Parse(pageHTML + campaignHTML)
 	if err != nil {
 		return err
 	}
 	p := page{
 		Card: c, Style: template.CSS(pageCSS), Period: c.spell(c.Now.Span), ZoneName: c.Zone.String(), Fewest: fewestForRate,
 		Caveats:  append(caveat.Of(c.Now.Unread.Caveat()), c.InputCaveats...),
-		Cautions: c.cautions(), Tiles: c.tiles(), Advice: advise(&c.Now),
+		Cautions: c.cautions(), Tiles: c.tiles(), Change: c.change(), Why: c.why(),
 		Daily: c.dailyChart(), Hours: c.hourChart(), Weekdays: c.weekdayChart(), Causes: c.causeChart(), Waits: c.waitChart(),
-		Frequency: c.frequencyChart(), Engagement: c.engagementChart(), Campaigns: c.campaignChart(), Channels: c.channelChart(),
+		Frequency: c.frequencyChart(), Engagement: c.engagementChart(), Campaigns: groupChart(c.Now.ByCampaign), Channels: c.channelChart(),
+	}
+	if one := c.Campaign; one == nil {
+		p.Hour, p.Weekday, p.Wait, p.Trial = c.hourVerdict(), c.weekdayVerdict(), c.waitVerdict(), c.trial()
+		p.Advice = advise(&c.Now, p.Hour.advice, p.Weekday.advice, p.Wait.advice)
+	} else if !one.From.IsZero() {
+		p.Period, p.Advice = one.From.In(c.Zone).Format("Mon ")+c.spell(one.Span), advise(&c.Now, one.stopRepeats())
 	}
 	p.Headline, p.Trend = c.headline()
 	if c.coverage() != noData {
@@ -68,6 +80,9 @@ func (c *Card) spell(span aggregate.Span) string {
 			return to.Format(last)
 		}
 	}
+	if c.date(from).Equal(c.date(to)) {
+		return from.Format(last) + " – " + to.Format("15:04")
+	}
 	if from.Year() != to.Year() {
 		first = last
 	}
@@ -79,6 +94,8 @@ func (c *Card) headline() (headline, trend string) {
 	switch {
 	case now.whole == 0 && len(c.InputCaveats) > 0:
 		return "No marketing messages were counted in this period.", ""
+	case now.whole == 0 && c.Campaign != nil:
+		return "This campaign has no marketing messages in this period.", ""
 	case now.whole == 0:
 		return "No marketing messages were sent in this period.", ""
 	case now.unknown():
@@ -110,10 +127,27 @@ func (c *Card) headline() (headline, trend string) {
 
 // cautions are what a reader must know before trusting the figures.
 func (c *Card) cautions() (cautions []string) {
-	first := c.FirstMessage.In(c.Zone).Format("2 Jan 2006")
 	if c.Now.Marketing.Sent == 0 {
 		return nil
 	}
+	if c.Campaign == nil {
+		cautions = c.periodCautions()
+	}
+	if !c.seen.has(isDelivered) {
+		cautions = append(cautions, "The input shows no delivery. If it lists only failures, the rates here are too high.")
+	}
+	unknown := c.Now.UnknownCategory
+	if 20*unknown > c.Now.Marketing.Sent {
+		cautions = append(cautions, fmt.Sprintf("%s of these messages have no known category, and are taken for marketing.", textfmt.Percent(unknown, c.Now.Marketing.Sent)))
+	}
+	if c.Conversions != nil && c.Conversions.LeftOut > 0 {
+		cautions = append(cautions, fmt.Sprintf("%s of the conversions file could not be read.", textfmt.Plural(c.Conversions.LeftOut, "row")))
+	}
+	return cautions
+}
+
+func (c *Card) periodCautions() (cautions []string) {
+	first := c.FirstMessage.In(c.Zone).Format("2 Jan 2006")
 	switch c.coverage() {
 	case noData:
 		cautions = append(cautions, "The period before has no marketing messages, so nothing is compared.")
@@ -126,13 +160,6 @@ func (c *Card) cautions() (cautions []string) {
 	}
 	if c.startsLateFor(aggregate.Span{From: c.Now.From.Add(-memory), To: c.Now.From}) {
 		cautions = append(cautions, "What people got before "+first+" is not known, so retries and weekly counts are too low in the week after that.")
-	}
-	unknown := c.Now.UnknownCategory
-	if 20*unknown > c.Now.Marketing.Sent {
-		cautions = append(cautions, fmt.Sprintf("%s of these messages have no known category, and are taken for marketing.", textfmt.Percent(unknown, c.Now.Marketing.Sent)))
-	}
-	if c.Conversions != nil && c.Conversions.LeftOut > 0 {
-		cautions = append(cautions, fmt.Sprintf("%s of the conversions file could not be read.", textfmt.Plural(c.Conversions.LeftOut, "row")))
 	}
 	return cautions
 }

@@ -73,10 +73,14 @@ func TestThePageComparesOnlyWhatItCan(t *testing.T) {
 				t.Errorf("%s: the page has %q", name, text)
 			}
 		}
-		for _, link := range strings.Split(page, `href="#`)[1:] {
-			if note, _, _ := strings.Cut(link, `"`); !strings.Contains(page, `<div id="`+note+`"><dt>`) {
-				t.Errorf("%s: there is no footnote %q", name, note)
-			}
+		expectFootnotes(t, name, page)
+	}
+}
+
+func expectFootnotes(t *testing.T, name, page string) {
+	for _, link := range strings.Split(page, `href="#`)[1:] {
+		if note, _, _ := strings.Cut(link, `"`); !strings.Contains(page, `<div id="`+note+`"><dt>`) {
+			t.Errorf("%s: there is no footnote %q", name, note)
 		}
 	}
 }

@@ -18,10 +18,13 @@ const (
 	isDelivered
 	isRead
 	isCapped
+	isBlocked // capped, but for its template or price
+	isFailed
 	isUnread // it failed for a reason that could not be read
 	isUS
 	isRecategorised
 	isAnonymous // the recipient is not known
+	isAside     // it is history only, on the card of another campaign
 	isReply
 	isOptOut
 	isConversion
@@ -35,13 +38,24 @@ func (m flags) isMessage() bool { return m < isReply }
 type event struct {
 	person uint64
 	second uint32
-	count  uint32 // of conversions
+	detail uint32 // the number of a marketing message's labels, or a count of conversions
 	flags  flags
 }
 
 const eventBytes = 18
 
 func (e event) time() time.Time { return time.Unix(int64(e.second), 0) }
+
+// A person's first stratumBits are the same on every run, so that the first people are a fixed
+// sample. They are too few to tell who someone is.
+const stratumBits = 12
+
+func (e event) stratum() uint64 { return e.person >> (64 - stratumBits) }
+
+// compareEvents orders by time, and within a second messages first.
+func compareEvents(a, b event) int {
+	return cmp.Or(cmp.Compare(a.second, b.second), cmp.Compare(a.flags, b.flags), cmp.Compare(a.detail, b.detail))
+}
 
 const (
 	bucketCount = 256
@@ -71,9 +85,12 @@ func newSorter(mostHeld int) *sorter { return &sorter{seed: maphash.MakeSeed(), 
 
 // add takes one person for two if their events have different owners.
 func (s *sorter) add(owner string, e event) error {
-	person := maphash.Comparable(s.seed, cmp.Or(s.same[e.person], e.person)) ^ maphash.String(s.seed, owner)
-	held, order := &s.buckets[person%bucketCount].held, binary.LittleEndian
-	*held = order.AppendUint16(order.AppendUint32(order.AppendUint32(order.AppendUint64(*held, person), e.second), e.count), uint16(e.flags))
+	const scatter = 0x9E3779B97F4A7C15 // Fibonacci hashing, which spreads numbers that are in a row
+	number := cmp.Or(s.same[e.person], e.person)
+	salted := maphash.Comparable(s.seed, number) ^ maphash.String(s.seed, owner)
+	person := number*scatter>>(64-stratumBits)<<(64-stratumBits) | salted>>stratumBits
+	held, order := &s.buckets[person/(1<<64/bucketCount)].held, binary.LittleEndian
+	*held = order.AppendUint16(order.AppendUint32(order.AppendUint32(order.AppendUint64(*held, person), e.second), e.detail), uint16(e.flags))
 	s.held += eventBytes
 	if s.held < s.mostHeld {
 		return nil
@@ -108,8 +125,8 @@ func (s *sorter) spill() (err error) {
 	return nil
 }
 
-// histories passes use each person's events in order of time, and within a second messages first.
-func (s *sorter) histories(use func([]event)) error {
+// histories passes use each person's events in order, one stratum after another, until it returns false.
+func (s *sorter) histories(use func([]event) bool) error {
 	var events []event
 	var buffer []byte
 	for _, bucket := range &s.buckets {
@@ -122,12 +139,17 @@ func (s *sorter) histories(use func([]event)) error {
 			events = appendEvents(events, buffer)
 		}
 		slices.SortFunc(events, func(a, b event) int {
-			return cmp.Or(cmp.Compare(a.person, b.person), cmp.Compare(a.second, b.second), cmp.Compare(a.flags, b.flags))
+			if a.person != b.person {
+				return cmp.Compare(a.person, b.person)
+			}
+			return compareEvents(a, b)
 		})
 		start := 0
 		for i := range events {
 			if i+1 == len(events) || events[i+1].person != events[i].person {
-				use(events[start : i+1])
+				if !use(events[start : i+1]) {
+					return nil
+				}
 				start = i + 1
 			}
 		}

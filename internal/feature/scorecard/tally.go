@@ -1,6 +1,7 @@
 package scorecard
 
 import (
+	"fmt"
 	"math"
 
 	"capwatch/internal/base/textfmt"
@@ -11,14 +12,21 @@ import (
 const fewestForRate = 100
 
 // Tally counts some messages. The Unread failed for no readable reason, and so may have been capped too.
-type Tally struct{ Sent, Delivered, Capped, Unread int64 }
+type Tally struct {
+	Sent, Delivered, Capped, Unread int64
+	// Surplus is the caps beyond what their people usually give, in whole parts so that sums repeat exactly.
+	// It is zero for messages that no model judged.
+	Surplus int64
+}
+
+const surplusParts = 1_000_000
 
 func (t Tally) plus(other Tally) Tally {
-	return Tally{t.Sent + other.Sent, t.Delivered + other.Delivered, t.Capped + other.Capped, t.Unread + other.Unread}
+	return Tally{t.Sent + other.Sent, t.Delivered + other.Delivered, t.Capped + other.Capped, t.Unread + other.Unread, t.Surplus + other.Surplus}
 }
 
 func (t Tally) minus(other Tally) Tally {
-	return Tally{t.Sent - other.Sent, t.Delivered - other.Delivered, t.Capped - other.Capped, t.Unread - other.Unread}
+	return Tally{t.Sent - other.Sent, t.Delivered - other.Delivered, t.Capped - other.Capped, t.Unread - other.Unread, t.Surplus - other.Surplus}
 }
 
 func sum(tallies []Tally) (total Tally) {
@@ -29,6 +37,39 @@ func sum(tallies []Tally) (total Tally) {
 }
 
 func (t Tally) capRate() ratio { return ratio{t.Capped, t.Sent, t.Unread} }
+
+// at returns one message's tally, given its risk.
+func (t Tally) at(risk float64) Tally {
+	t.Surplus = t.Capped*surplusParts - int64(math.Round(risk*surplusParts))
+	return t
+}
+
+func (t Tally) expected() float64 { return float64(t.Capped) - float64(t.Surplus)/surplusParts }
+
+func (t Tally) expectedRate() float64 { return t.expected() / float64(max(t.Sent, 1)) }
+
+// departure is how far the messages ran above what their people usually give, in log odds.
+func (t Tally) departure() float64 { return t.odds() - t.expectedOdds() }
+
+// chance is the standard error of a departure.
+func (t Tally) chance() float64 {
+	return math.Sqrt(1/(float64(t.Capped)+0.5) + 1/(float64(t.Sent-t.Capped)+0.5))
+}
+
+func (t Tally) odds() float64 { return logOdds(float64(t.Capped), t.Sent) }
+
+func (t Tally) expectedOdds() float64 { return logOdds(t.expected(), t.Sent) }
+
+func logOdds(part float64, whole int64) float64 {
+	return math.Log((part + 0.5) / (float64(whole) - part + 0.5))
+}
+
+// readable reports whether the failures with no reason are too few to change what the caps say.
+func (t Tally) readable() bool { return 10*t.Unread <= t.Capped }
+
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+func wholePercent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
 // ratio is a part of a whole. The part may be larger by up to unread.
 type ratio struct{ part, whole, unread int64 }

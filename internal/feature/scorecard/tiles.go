@@ -15,6 +15,9 @@ type tile struct {
 	Before        string
 }
 
+// dash stands for a figure that the input cannot give.
+const dash = "–"
+
 // Which way a figure should move.
 const (
 	lessIsBetter = -1
@@ -32,7 +35,7 @@ type figure struct {
 func (c *Card) tiles() []tile {
 	sent := c.tile(figure{"Marketing sent", "sent", "", neither, func(f *Figures) ratio { return ratio{part: f.Marketing.Sent} }}, c.coverage())
 	all := c.Now.Marketing
-	if all.capRate().enough() {
+	if all.capRate().enough() && c.seen.has(isDelivered) {
 		sent.Detail = textfmt.Percent(all.Delivered, all.Sent) + " delivered"
 	}
 	tiles := []tile{sent}
@@ -48,18 +51,32 @@ func (c *Card) tiles() []tile {
 	ofDelivered := func(count func(*Figures) int64) func(*Figures) ratio {
 		return func(f *Figures) ratio { return ratio{part: count(f), whole: f.Marketing.Delivered} }
 	}
-	tiles = append(tiles,
-		c.tile(figure{"Capped", "capped", "sent", lessIsBetter, func(f *Figures) ratio { return f.Marketing.capRate() }}, c.coverage()),
-		c.tile(figure{"Capped again on retry", "retry", ofRetries, lessIsBetter, (*Figures).cappedAgain}, retries),
-		c.tile(figure{"Opt-outs", "optouts", "delivered", lessIsBetter, ofDelivered(func(f *Figures) int64 { return f.OptOuts })}, c.coverage()),
-		c.tile(figure{"Read", "read", "delivered", moreIsBetter, ofDelivered(func(f *Figures) int64 { return f.Read })}, c.coverage()),
-		c.tile(figure{"Replies", "replies", "delivered", moreIsBetter, ofDelivered(func(f *Figures) int64 { return f.Replies })}, c.coverage()))
-
-	clicks := tile{Name: "Link clicks", Note: "clicks", Value: "–", Detail: "Meta reported none"}
-	if c.Now.Clicks+c.Before.Clicks > 0 {
-		clicks = c.tile(figure{clicks.Name, clicks.Note, "delivered", moreIsBetter, ofDelivered(func(f *Figures) int64 { return f.Clicks })}, c.coverage())
+	// A kind of event that the input lacks was more likely never exported than never happened.
+	reaction := func(name, note string, better int, now, before bool, count func(*Figures) int64) tile {
+		if !now {
+			return tile{Name: name, Note: note, Value: dash, Detail: "The input has none"}
+		}
+		covered := c.coverage()
+		if !before {
+			covered = noData
+		}
+		return c.tile(figure{name, note, "delivered", better, ofDelivered(count)}, covered)
 	}
-	return append(tiles, clicks, c.conversionsTile())
+	again := tile{Name: "Capped again on retry", Note: "retry", Value: dash, Detail: "The input shows no retries"}
+	if c.knowsRetries() {
+		again = c.tile(figure{again.Name, again.Note, ofRetries, lessIsBetter, (*Figures).cappedAgain}, retries)
+	}
+	clicks := reaction("Link clicks", "clicks", moreIsBetter, c.Now.Clicks+c.Before.Clicks > 0, c.Before.Clicks > 0, func(f *Figures) int64 { return f.Clicks })
+	if c.Campaign != nil {
+		clicks.Detail = "Not counted by campaign"
+	}
+	return append(tiles,
+		c.tile(figure{"Capped", "capped", "sent", lessIsBetter, func(f *Figures) ratio { return f.Marketing.capRate() }}, c.coverage()),
+		again,
+		reaction("Opt-outs", "optouts", lessIsBetter, c.seen.has(isOptOut), c.seenBefore.has(isOptOut), func(f *Figures) int64 { return f.OptOuts }),
+		reaction("Read", "read", moreIsBetter, c.seen.has(isRead), c.seenBefore.has(isRead), func(f *Figures) int64 { return f.Read }),
+		reaction("Replies", "replies", moreIsBetter, c.named && c.seen.has(isReply|isDelivered), c.seenBefore.has(isReply), func(f *Figures) int64 { return f.Replies }),
+		clicks, c.conversionsTile())
 }
 
 // cappedAgain is a floor if any failure is unread, since a retry is known only by the cap before it.
@@ -70,7 +87,7 @@ func (f *Figures) cappedAgain() ratio {
 }
 
 func (c *Card) conversionsTile() tile {
-	t := tile{Name: "Fallback conversions", Note: "conversions", Value: "–", Detail: "No file was supplied"}
+	t := tile{Name: "Fallback conversions", Note: "conversions", Value: dash, Detail: "No file was supplied"}
 	if c.Conversions == nil {
 		return t
 	}
@@ -80,11 +97,11 @@ func (c *Card) conversionsTile() tile {
 	}
 	// Conversions are sparse, so the file need only reach the first quarter of the earlier period.
 	covered := noData
-	if c.Conversions.First.Before(c.Before.From.Add(c.Before.To.Sub(c.Before.From) / 4)) {
+	if c.Campaign == nil && c.Conversions.First.Before(c.Before.From.Add(c.Before.To.Sub(c.Before.From)/4)) {
 		covered = wholeData
 	}
 	t = c.tile(figure{t.Name, t.Note, "", neither, func(f *Figures) ratio { return ratio{part: f.conversions()} }}, covered)
-	if c.Conversions.HasPeople {
+	if c.Conversions.HasPeople && c.named {
 		t.Detail = textfmt.Count(c.Now.ConversionsAfterCap) + " by capped people"
 	} else if !c.Conversions.HasTotals {
 		t.Detail = "One for each row of the file"
@@ -96,7 +113,7 @@ func (c *Card) tile(f figure, covered coverage) tile {
 	now, before := f.measure(&c.Now), f.measure(&c.Before)
 	t := tile{Name: f.name, Note: f.note, Value: now.count()}
 	switch {
-	case f.of == "":
+	case f.of == "" || now.whole == 0 && now.part > 0:
 	case now.enough() && !now.unknown():
 		t.Detail = now.finePercent() + " of " + f.of
 	default:

@@ -22,24 +22,20 @@ type Failure struct {
 
 // Failures passes use a campaign's failed messages in span, oldest first.
 func (d DB) Failures(ctx context.Context, span aggregate.Span, campaign string, use func(Failure) error) error {
-	// Most campaigns are short, and the windows say which hours are worth folding.
-	hours := `
-SELECT toStartOfHour(min(time)), toStartOfHour(max(time)) + 3600 FROM counts_between(from = {from:UInt32}, to = {to:UInt32})
-WHERE campaign IN (unhex({campaign:String}), '` + commondb.OtherLabel + `') AND ` + d.InScope("account")
 	failed := "failed AND campaign = unhex({campaign:String}) AND " + d.InScope("account")
 	query := `
 SELECT id, phone, user_id, time, account, number, template, language, category, campaign, segment, journey, country, error_code, toBool(capped)
 FROM ` + fromFacts + " WHERE " + failed + "%s ORDER BY time, id, member"
 	values := campaignParams(span, campaign)
-	var active aggregate.Span
-	if err := d.store.Row(ctx, "the campaign's hours", hours, values, &active.From, &active.To); err != nil {
+	active, err := d.CampaignHours(ctx, span, campaign, 0)
+	if err != nil {
 		return err
 	}
 	fields := func(f *Failure) []any {
 		return []any{&f.ID, &f.Phone, &f.UserID, &f.Time, &f.Account, &f.Number, &f.Template, &f.Language, &f.Category,
 			&f.Campaign, &f.Segment, &f.Journey, &f.Country, &f.Code, &f.Capped}
 	}
-	before, settled, after, err := d.settledPart(ctx, commondb.Overlap(span, active))
+	before, settled, after, err := d.settledPart(ctx, active)
 	for _, part := range []struct {
 		aggregate.Span
 		filter string
@@ -54,6 +50,18 @@ FROM ` + fromFacts + " WHERE " + failed + "%s ORDER BY time, id, member"
 		}
 	}
 	return err
+}
+
+// CampaignHours narrows span to the hours that may hold a campaign's messages, and some time after them.
+// Most campaigns are short, and the windows say which hours are worth folding.
+func (d DB) CampaignHours(ctx context.Context, span aggregate.Span, campaign string, after time.Duration) (aggregate.Span, error) {
+	query := `
+SELECT toStartOfHour(min(time)), toStartOfHour(max(time)) + 3600 FROM counts_between(from = {from:UInt32}, to = {to:UInt32})
+WHERE campaign IN (unhex({campaign:String}), '` + commondb.OtherLabel + `') AND ` + d.InScope("account")
+	var active aggregate.Span
+	err := d.store.Row(ctx, "the campaign's hours", query, campaignParams(span, campaign), &active.From, &active.To)
+	active.To = active.To.Add(after)
+	return commondb.Overlap(span, active), err
 }
 
 // campaignParams gives the name in hex, since the server reads escapes in a text parameter.
