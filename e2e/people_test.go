@@ -58,6 +58,11 @@ func TestFromWebhooksToWhoMayBeMessaged(t *testing.T) {
 	if got := verdicts(list, "--at", "+23h"); got != strings.Replace(want, "wait", "send", 1) {
 		t.Errorf("tomorrow: %s", got)
 	}
+	// An hour before the wait ends there, and hours after it in UTC.
+	local := then.Add(23*time.Hour + 330*time.Minute).Format("2006-01-02 15:04")
+	if got := capwatch(t, append(env, "CAPWATCH_TIME_ZONE=Asia/Kolkata"), "preflight", list, "--at", local).stdout; !strings.Contains(got, local+":00 Asia/Kolkata") || !strings.Contains(got, "1 capped") {
+		t.Errorf("at a local time:\n%s", got)
+	}
 	if got := verdicts(list, "--at", "3h"); strings.Contains(got, "wait") || !strings.Contains(got, "602=send") {
 		t.Errorf("before anything happened: %s", got)
 	}

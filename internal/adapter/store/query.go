@@ -90,6 +90,14 @@ func (s *Store) EachAmong(ctx context.Context, query string, wanted []uint64, ro
 	return s.Each(clickhouse.Context(Tune(ctx, settings), clickhouse.WithExternalTable(table)), query, nil, row)
 }
 
+// Lookup is EachAmong where the wanted numbers are keys of the table.
+func (s *Store) Lookup(ctx context.Context, query string, wanted []uint64, row func(Scanner) error) error {
+	if len(wanted) <= fewWanted { // a second thread takes longer to start than the rows take to read
+		ctx = Tune(ctx, clickhouse.Settings{"max_threads": 1})
+	}
+	return s.EachAmong(ctx, query, wanted, row)
+}
+
 // Collect returns every row of a query. fields points at where a row's columns go,
 // and what names the rows in an error.
 func Collect[T any](ctx context.Context, s *Store, what, query string, values Params, fields func(*T) []any) ([]T, error) {

@@ -96,10 +96,12 @@ func BenchmarkPeople(b *testing.B) {
 			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
 		})
 	}
-	latency("check_one", 500, somebody, func(text string) error {
+	check := func(text string) error {
 		_, err := advisor.Check(b.Context(), []audience.Recipient{audience.ParseRecipient(text, "")}, audience.Plan{})
 		return err
-	})
+	}
+	latency("check_first", 1, somebody, check) // which learns the model
+	latency("check_one", 500, somebody, check)
 	explain := func(text string) error {
 		_, err := w.advisor().Explain(b.Context(), text, "") // anew, as the command starts
 		return err

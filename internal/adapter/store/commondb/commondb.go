@@ -115,7 +115,7 @@ func (d DB) Identify(ctx context.Context, contacts []pipeline.Contact) ([]person
 	return person.Identify(contacts, func(numbers []uint64, link func(a, b uint64)) error {
 		var from, to uint64
 		into := []any{&from, &to}
-		return d.store.EachAmong(ctx, query, numbers, func(scan store.Scanner) error {
+		return d.store.Lookup(ctx, query, numbers, func(scan store.Scanner) error {
 			err := scan(into...)
 			link(from, to)
 			return err

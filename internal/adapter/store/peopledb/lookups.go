@@ -59,7 +59,7 @@ SELECT person, max(text), toUInt32(max(last)), toUInt32(max(first)) FROM (
 	GROUP BY person, other HAVING ` + p.db.LinkHolds() + `)
 GROUP BY person`
 	aliases := map[uint64]Alias{}
-	err := p.db.store.EachAmong(ctx, query, numbers, func(scan store.Scanner) error {
+	err := p.db.store.Lookup(ctx, query, numbers, func(scan store.Scanner) error {
 		var number uint64
 		var userID string
 		var seen, linked uint32

@@ -125,7 +125,7 @@ func (p *People) read(ctx context.Context, c *person.Chunk, query string, wanted
 	var labels, lastLabels string
 	fresh := true
 	into := []any{&number, &fact.Key, &fact.Time, &fact.Stored, &fact.Code, (*uint8)(&fact.Kind), &labels}
-	return p.db.store.EachAmong(ctx, query, wanted, func(scan store.Scanner) error {
+	return p.db.store.Lookup(ctx, query, wanted, func(scan store.Scanner) error {
 		if err := scan(into...); err != nil {
 			return err
 		}
