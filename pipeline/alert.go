@@ -11,6 +11,23 @@ const (
 	RuleEarlyRetries       = "EarlyRetries"
 	RuleLabelsMissing      = "LabelsMissing"
 	RuleTooManyLabels      = "TooManyLabels"
+	RuleRepeatedSends      = "RepeatedSends"
+	RuleMetaNotice         = "MetaNotice"
+	RuleCappedRateHigh     = "CappedRateHigh"
+	RuleInputStopped       = "InputStopped"
+)
+
+// The kinds of an alert's cause.
+const (
+	CauseAudience  = "audience"
+	CauseTemplate  = "template"
+	CauseCategory  = "category"
+	CauseRetries   = "retries"
+	CauseRepeats   = "repeats"
+	CauseAccount   = "account"
+	CausePlatform  = "platform"
+	CauseOther     = "other"
+	CauseUndecided = "undecided"
 )
 
 // An alert's state.
@@ -22,7 +39,7 @@ const (
 // Why an alert resolved.
 const (
 	ResolutionRecovered = "recovered" // traffic went on, at a normal rate
-	ResolutionEnded     = "ended"     // traffic stopped, so nothing is known to be better
+	ResolutionEnded     = "ended"     // it is no longer seen, but nothing is known to be better
 )
 
 // Critical pages; warning does not.
@@ -67,13 +84,16 @@ type Alert struct {
 	Historical bool       `json:"historical"`
 	Affects    []Affected `json:"affects"` // what else joined this incident; never null
 	// PartOf is the id of a wider incident. A page is a critical, firing alert with none.
-	PartOf       *string           `json:"part_of"`
-	Labels       map[string]string `json:"labels,omitempty"` // the account's, from the accounts file
-	Cause        string            `json:"cause"`
-	Action       string            `json:"action"`
-	Text         string            `json:"text"`
-	DashboardURL string            `json:"dashboard_url"`
-	RunbookURL   string            `json:"runbook_url"`
+	PartOf         *string           `json:"part_of"`
+	Labels         map[string]string `json:"labels,omitempty"` // the account's, from the accounts file
+	Cause          string            `json:"cause"`
+	CauseKind      string            `json:"cause_kind"`
+	FirstCauseKind string            `json:"first_cause_kind"` // as it was when the alert first paged
+	Action         string            `json:"action"`
+	Text           string            `json:"text"`
+	DashboardURL   string            `json:"dashboard_url"`
+	RunbookURL     string            `json:"runbook_url"`
+	ConsoleURL     string            `json:"console_url"`
 }
 
 // Affected is a campaign, template, number or account that joined an incident.

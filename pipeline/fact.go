@@ -82,7 +82,7 @@ type Fact struct {
 	MessageID string
 	Member    string // in a group, the member's phone or else user id
 	Kind      Kind
-	Status    string // Meta's word; empty for a send record
+	Status    string // Meta's word; for a send record, empty or "held"
 	Time      time.Time
 	Code      uint32 // the first error as Meta's code, or zero
 	Billed    string // pricing.category

@@ -43,10 +43,14 @@ func (c Counts) Rate() float64 {
 type Cell struct {
 	Dimensions
 	Counts
-	Awaiting        int64 // send records with no status yet; not attempted
-	WithSend        int64 // attempted, and has a send record
-	Retries         int64 // attempted marketing to someone capped under 24 hours before
-	BilledMarketing int64
+	Awaiting          int64 // send records with no status yet; not attempted
+	WithSend          int64 // attempted, and has a send record
+	Retries           int64 // attempted marketing to someone capped under 24 hours before
+	BilledMarketing   int64
+	CappedLately      int64 // as Retries, over 48 hours
+	Repeats           int64 // attempted marketing to someone who had the same template under 6 hours before
+	RepeatsInCampaign int64 // those of Repeats where that was from the same campaign, or neither had one
+	Held              int64 // those of Awaiting that Meta holds for pacing
 }
 
 // Window is every message whose time falls in [Start, Start+WindowLength).

@@ -84,7 +84,7 @@ func (r *rig) store(batch *pipeline.Batch) {
 		fact := &batch.Facts[i]
 		fact.Origin = pipeline.Origin{Offset: r.offset}
 		r.offset++
-		if fact.Status == "" {
+		if fact.Kind == pipeline.KindSend {
 			receipt.Sends++
 		} else {
 			receipt.Statuses++

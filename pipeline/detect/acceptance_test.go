@@ -70,9 +70,9 @@ func TestAcceptance(t *testing.T) {
 			traffic: func() *traffic {
 				return usual(10).send(-20*time.Hour, offer("yesterday"), phase{10, 50000, 30000}).send(0, sale, phase{10, 1000, 500})
 			}},
-		{name: "10a account-wide", want: []string{spike + "template journey0"}, by: 15 * m, resolvesWithin: true,
+		{name: "10a account-wide", want: []string{spike + "account acct"}, by: 15 * m, resolvesWithin: true,
 			traffic: accountWide},
-		{name: "10b and a bad campaign", want: []string{spike + "template journey0", spike + "campaign sale"}, after: 30 * m, by: 32 * m,
+		{name: "10b and a bad campaign", want: []string{spike + "account acct", part + "campaign sale"}, after: 30 * m, by: 32 * m,
 			traffic: func() *traffic { return accountWide().history(sale, 10).send(30*m, sale, phase{10, 1000, 500}) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -44,7 +44,7 @@ func (d *Detector) noteBaselines(f *frame) {
 			mark.tolerated = nonMarketingShare
 		case s.group != nil && s.group.last == f.start && s.group.forecast.known:
 			// Rounding hides the last bits, which depend on the order of sums.
-			mark.expected, mark.tolerated = round(s.group.forecast.expected), round(s.group.forecast.tolerated)
+			mark.expected, mark.tolerated = round(s.group.mixed(s.group.forecast.expected)), round(s.group.limit(s.group.forecast.tolerated))
 			if s.ceiling > 0 {
 				mark.tolerated = min(mark.tolerated, s.ceiling)
 			}

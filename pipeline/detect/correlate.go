@@ -23,7 +23,7 @@ func (in *incident) near(s *signal) bool {
 // keeps the incident open, the windows for that time are missing, so it assumes yes.
 func (in *incident) current(m *member, at int64) bool {
 	heldOpenByLag := in.resolvedAt == 0 && at >= in.closesAt()
-	return at < m.lastBad+quietFor(m.Rule) || heldOpenByLag
+	return at < m.lastBad+in.quietFor(m) || heldOpenByLag
 }
 
 // continuedBy reports whether the signal is more of a member's trouble.
@@ -45,22 +45,33 @@ func (in *incident) explains(s *signal) bool {
 	sameTemplate := slices.ContainsFunc(in.members, func(m *member) bool {
 		return m.Rule != pipeline.RuleEarlyRetries && in.current(m, at) && slices.Contains(m.templates, s.worst.Template)
 	})
+	accountNotice := rule == pipeline.RuleMetaNotice && in.lead.Scope == pipeline.ScopeAccount
 	switch s.track.kind {
-	case kindRetries, kindLabels, kindFeed:
+	case kindRetries:
+		return rule == pipeline.RuleEarlyRetries || rule == pipeline.RuleRepeatedSends && sameTemplate
+	case kindLabels, kindInput, kindFeed:
 		return rule == s.track.kind.rule()
+	case kindHigh:
+		return in.wide
+	case kindAccount:
+		return rule == pipeline.RuleCappedRateSpike
+	case kindNotice:
+		return sameTemplate && in.severity == pipeline.SeverityCritical
+	case kindRepeats:
+		return rule == pipeline.RuleRepeatedSends && sameTemplate || rule == pipeline.RuleCappedRateSpike && in.lead.Name == s.track.name && !in.wide
 	case kindDelivery:
 		// Meta pauses a template, or restricts a number, for what the capped rate already showed.
 		class := pipeline.Describe(s.worst.Code).Class
 		penalty := class == pipeline.ClassTemplate || class == pipeline.ClassSenderQuality
-		return rule == pipeline.RuleDeliveryOutage || (sameTemplate && penalty)
+		return rule == pipeline.RuleDeliveryOutage || accountNotice || (sameTemplate && penalty)
 	case kindNonMarketing:
 		labelsArrived := in.unlabelled() && in.relabelled(s)
 		return labelsArrived || (sameTemplate && rule != pipeline.RuleDeliveryOutage)
 	}
 	switch rule {
 	case pipeline.RuleCappedRateSpike:
-		return !s.ownCampaign() || sameTemplate || in.takenOverBy(s)
-	case pipeline.RuleCappedNonMarketing:
+		return !s.ownCampaign() || sameTemplate || in.takenOverBy(s) || in.diagnosis.kind == pipeline.CauseAccount
+	case pipeline.RuleCappedNonMarketing, pipeline.RuleRepeatedSends, pipeline.RuleMetaNotice:
 		return sameTemplate
 	case pipeline.RuleDeliveryOutage:
 		number := in.member(pipeline.Affected{Rule: rule, Scope: pipeline.ScopeNumber, Name: s.worst.Number})
@@ -69,10 +80,17 @@ func (in *incident) explains(s *signal) bool {
 	return false
 }
 
-// takenOverBy reports whether a campaign takes over the incident's name, as the better label for it.
+// hasRun reports whether a campaign's run is in the incident already, under any rule.
+func (in *incident) hasRun(s *signal) bool {
+	return slices.ContainsFunc(in.members, func(m *member) bool {
+		return m.Scope == s.track.scope && m.Name == s.track.name && m.lastBad > s.runStart-runGap
+	})
+}
+
+// takenOverBy reports whether a campaign, or the whole account, takes over the incident's name, as the better label for it.
 func (in *incident) takenOverBy(s *signal) bool {
-	if s.track.kind != kindCampaign || in.lead.Rule != pipeline.RuleCappedRateSpike {
-		return false
+	if s.track.kind != kindCampaign || in.wide || in.lead.Rule != pipeline.RuleCappedRateSpike {
+		return s.track.kind == kindAccount
 	}
 	if in.unlabelled() {
 		return s.since <= in.lead.lastBad+labelWait
@@ -81,7 +99,7 @@ func (in *incident) takenOverBy(s *signal) bool {
 }
 
 func (in *incident) unlabelled() bool {
-	return in.lead.Rule == pipeline.RuleCappedRateSpike && (in.lead.Scope == pipeline.ScopeNumber || in.lead.Scope == pipeline.ScopeAccount)
+	return !in.wide && in.lead.Rule == pipeline.RuleCappedRateSpike && (in.lead.Scope == pipeline.ScopeNumber || in.lead.Scope == pipeline.ScopeAccount)
 }
 
 // relabelled reports whether late labels moved the lead's bad messages to the signal's

@@ -14,6 +14,7 @@ type threshold struct {
 	excess    float64 // hits above the tolerated rate
 	messages  int64
 	campaigns int64
+	span      int64 // from the first window to the last
 }
 
 func (c *cusum) step(start int64, excess float64, window *totals, limit *threshold) {
@@ -31,8 +32,8 @@ func (c *cusum) step(start int64, excess float64, window *totals, limit *thresho
 	c.add(window)
 }
 
-func (c *cusum) crossed(limit *threshold) bool {
-	return c.rising && c.level >= limit.excess && c.attempted >= limit.messages && c.campaigns >= limit.campaigns
+func (c *cusum) crossed(start int64, limit *threshold) bool {
+	return c.rising && start-c.since >= limit.span && c.level >= limit.excess && c.attempted >= limit.messages && c.campaigns >= limit.campaigns
 }
 
 // episode is a stretch of trouble on one track. It opens at the threshold and
@@ -52,7 +53,7 @@ func (e *episode) step(start int64, tests []cusum, window *totals, limit *thresh
 	end := start + windowLength
 	if !e.open {
 		for i := range tests {
-			if c := &tests[i]; c.crossed(limit) {
+			if c := &tests[i]; c.crossed(start, limit) {
 				*e = episode{open: true, raised: true, test: i, since: c.since, openedAt: end, lastBad: end, totals: c.totals}
 				return true
 			}

@@ -9,6 +9,7 @@
 package detect
 
 import (
+	"maps"
 	"time"
 
 	"capwatch/pipeline"
@@ -45,6 +46,9 @@ type Detector struct {
 	history   history
 	incidents incidents
 	feed      feedWatch
+	input     inputWatch
+	notices   noticeBoard
+	badSince  map[*track]int64 // when the open windows first called for a stop
 
 	touched   []*track // the tracks with messages in the frame being folded
 	waiting   []signal // signals that late labels may yet withdraw, oldest first
@@ -60,13 +64,17 @@ type Detector struct {
 
 // New returns a detector that knows nothing. The zero Config is the default one, without links.
 func New(config Config) *Detector {
-	return &Detector{
+	d := &Detector{
 		config:    config,
-		index:     seriesIndex{rules: config.Rules, series: map[pipeline.Dimensions]*series{}},
-		history:   history{leniency: config.leniency()},
+		index:     seriesIndex{rules: config.Rules, usResumed: config.USResumed, series: map[pipeline.Dimensions]*series{}},
+		history:   history{leniency: config.leniency(), apart: config.AccountsApart},
 		incidents: incidents{apart: config.AccountsApart, byID: map[string]*incident{}, byAccount: map[string][]*incident{}},
 		baselines: map[baselineKey]pipeline.Baseline{},
+		notices:   noticeBoard{known: map[notice]bool{}},
 	}
+	d.incidents.index = &d.index
+	d.SetNotices(config.Notices)
+	return d
 }
 
 // Observe replaces one window whole; without cells it is now empty. Windows
@@ -113,11 +121,12 @@ func (d *Detector) Judge(now time.Time, feed Feed) []pipeline.Alert {
 	clock := now.Unix()
 	if feed.Live {
 		d.watchFeed(clock, feed)
+		d.watchInput(clock, feed)
 	} else {
 		d.settled = max(d.settled, clock)
 	}
 	d.advance(clock, feed)
-	alerts := d.publish(clock)
+	alerts := d.publish(clock, feed.behind())
 	d.forget(clock)
 	return alerts
 }
@@ -126,9 +135,7 @@ func (d *Detector) Judge(now time.Time, feed Feed) []pipeline.Alert {
 func (d *Detector) advanceHistory(clock int64) {
 	d.settled = max(d.settled, clock)
 	d.advance(clock, Feed{})
-	for _, incident := range d.incidents.all {
-		d.diagnose(incident) // now, while its windows are at hand
-	}
+	d.diagnoseBefore(clock - judgeDelay)
 	d.forget(clock)
 }
 
@@ -141,16 +148,40 @@ func (d *Detector) advance(clock int64, feed Feed) {
 	d.release(clock, feed)
 	judgedTo := clock - judgeDelay
 	for frame := d.timeline.next(judgedTo); frame != nil; frame = d.timeline.next(judgedTo) {
+		if !feed.Live && frame.start >= d.history.block+blockLength {
+			d.diagnoseBefore(frame.start)
+		}
+		d.takeNotices(frame.start)
 		d.incidents.resolve(frame.start, d.settled)
 		for _, s := range d.fold(frame) {
 			if s.mustWait(clock, feed) {
 				d.waiting = append(d.waiting, s)
 			} else {
-				d.incidents.take(s)
+				d.take(s)
 			}
 		}
 	}
-	d.incidents.resolve(judgedTo, d.settled)
+	d.takeNotices(clock)
+	d.incidents.resolve(judgedTo-feed.behind(), d.settled)
+}
+
+// diagnoseBefore diagnoses history as of the end of each incident's block, while its windows are at hand.
+// A later moment would depend on when other accounts have sent.
+func (d *Detector) diagnoseBefore(at int64) {
+	for _, in := range d.incidents.all {
+		if in.lastBad <= floor(at, blockLength) {
+			d.diagnose(in)
+		}
+	}
+}
+
+// take diagnoses a new incident at once, so that its first cause rests on nothing later.
+func (d *Detector) take(s signal) {
+	for _, in := range d.incidents.take(s) {
+		if in.firstCause == "" {
+			d.diagnose(in)
+		}
+	}
 }
 
 // forget freezes old windows and drops what nothing refers to any more.
@@ -161,11 +192,18 @@ func (d *Detector) forget(clock int64) {
 		return
 	}
 	newHour := floor(before, hour) > d.timeline.frozenBefore
-	d.timeline.freeze(before)
+	for _, f := range d.timeline.freeze(before) {
+		for i := range f.cells {
+			c := &f.cells[i]
+			c.account.volume.add(f.start, c.attempted)
+			d.index.volume.add(f.start, c.attempted)
+		}
+	}
 	if newHour {
 		d.index.forget(before, d.incidents.openTracks())
 		d.history.forget(before)
 		d.incidents.forget(before)
+		maps.DeleteFunc(d.notices.known, func(n notice, _ bool) bool { return n.at < before-accountMemory })
 	}
 }
 

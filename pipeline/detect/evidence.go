@@ -56,13 +56,12 @@ type evidence struct {
 	whole                                              slice
 	segments, countries, numbers, templates, campaigns breakdown
 	codes                                              map[uint32]float64 // hits
+	repeats, repeatsInCampaign                         float64
 	retried, billedMarketing                           float64
 	category                                           string
 	cold, newTemplate                                  bool // of the groups with capped messages
 	ceiling                                            float64
-	// Marketing traffic of the whole account, where it has a forecast.
-	accountTemplates breakdown
-	siblings         breakdown // the campaigns that share the lead's templates
+	siblings                                           breakdown // the campaigns that share the lead's templates
 }
 
 func (d *Detector) gather(in *incident) *evidence {
@@ -90,10 +89,8 @@ func (e *evidence) addContext(c *cell, lead *member) {
 	if lead.Rule != pipeline.RuleCappedRateSpike || c.group == nil || !c.group.forecast.familiar {
 		return
 	}
-	part := c.slice(c.capped, c.group.forecast.expected)
-	ensure(&e.accountTemplates, c.Template).merge(part)
 	if slices.Contains(lead.templates, c.Template) {
-		ensure(&e.siblings, c.Campaign).merge(part)
+		ensure(&e.siblings, c.Campaign).merge(c.slice(c.capped, c.group.mixed(c.group.forecast.expected)))
 	}
 }
 
@@ -101,16 +98,22 @@ func (e *evidence) addOwn(c *cell, t *track) {
 	var part slice
 	switch {
 	case c.delivery == t:
-		part = c.slice(c.refused(), 0)
+		part = c.slice(c.failed-c.capped, 0)
 	case c.nonMarketing == t:
 		part, e.category = c.slice(c.capped, 0), c.Category
 	case c.retries == t:
 		part = c.slice(c.retried, 0)
+	case c.repeated == t:
+		part = c.slice(c.repeats, 0)
+	case c.high == t:
+		part = c.slice(c.capped, 0)
+	case c.whole == t:
+		part = c.slice(c.capped, c.group.forecast.usual)
 	case c.labels == t:
 		part = c.slice(c.missingLabels(), 0)
 	case c.group != nil && c.group.track == t, c.pooled != nil && c.pooled.track == t:
 		f := &c.group.forecast
-		part = c.slice(c.capped, max(f.expected, c.group.earlierRate()))
+		part = c.slice(c.capped, max(c.group.mixed(f.expected), c.group.earlierRate()))
 		if c.capped > 0 {
 			e.cold, e.newTemplate, e.ceiling = e.cold || !f.familiar, e.newTemplate || f.newTemplate, max(e.ceiling, c.ceiling)
 		}
@@ -125,6 +128,8 @@ func (e *evidence) addOwn(c *cell, t *track) {
 	ensure(&e.campaigns, c.Campaign).merge(part)
 	e.codes[c.Code] += part.x
 	e.retried += float64(c.retried)
+	e.repeats += float64(c.repeats)
+	e.repeatsInCampaign += float64(c.repeatsInCampaign)
 	e.billedMarketing += float64(c.billedMarketing)
 }
 

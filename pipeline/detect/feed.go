@@ -15,7 +15,14 @@ type Feed struct {
 	LagUnknown bool // Kafka could not be asked
 	// How long the oldest unread record of each topic has waited.
 	WebhooksLag, SendsLag time.Duration
+	// Skew is how far behind the clock the arriving statuses are steadily dated. It is negative if they are ahead.
+	Skew time.Duration
+	// How many items ingest has lately stored, and how many refused.
+	Accepted, Refused int64
 }
+
+// behind is how much of the clock to take off, so that what arrives now counts as happening now.
+func (f Feed) behind() int64 { return int64(max(0, f.Skew) / time.Second) }
 
 const (
 	// farBehind is the lag at which ingest counts as stalled.
@@ -38,6 +45,7 @@ const (
 	webhooksBehind
 	sendsBehind
 	noStatuses
+	clockSkewed
 )
 
 // feedWatch is the state of the PipelineBlind rule, which runs on the real clock.
@@ -78,6 +86,8 @@ func (d *Detector) watchFeed(clock int64, feed Feed) {
 		reason, since = webhooksBehind, clock-lag
 	case lag >= farBehind:
 		reason, since = sendsBehind, clock-lag
+	case feed.Skew != 0:
+		reason, lag = clockSkewed, int64(feed.Skew/time.Second)
 	case w.unanswered.awaiting > 0 && (firing || w.unanswered.newest > clock-statusWait-quietTime):
 		reason, since = noStatuses, w.unanswered.oldest
 	}
@@ -90,7 +100,7 @@ func (d *Detector) watchFeed(clock int64, feed Feed) {
 	}
 	if reason == noFault {
 		// Unanswered sends that merely grew old are no sign of recovery.
-		if w.track.alarm.raised && (w.reason != noStatuses || d.timeline.hasStatuses(w.track.alarm.since)) {
+		if w.track.alarm.raised && (w.reason < noStatuses || d.timeline.hasStatuses(w.track.alarm.since)) {
 			w.track.alarm.raised = false
 		}
 		return
@@ -99,8 +109,8 @@ func (d *Detector) watchFeed(clock int64, feed Feed) {
 	w.track.trackKey = trackKey{kind: kindFeed, account: pipeline.Unknown, scope: pipeline.ScopeAccount, name: pipeline.Unknown}
 	w.track.alarm = episode{open: true, raised: true, since: since, openedAt: clock, lastBad: clock}
 	w.track.now.worst = &series{Dimensions: pipeline.Dimensions{Template: pipeline.Unknown}}
-	d.incidents.resolve(clock-judgeDelay, d.settled)
-	d.incidents.take(newSignal(&w.track, &w.track.alarm, pipeline.SeverityCritical))
+	d.incidents.resolve(clock-judgeDelay-feed.behind(), d.settled)
+	d.take(newSignal(&w.track, &w.track.alarm, pipeline.SeverityCritical))
 }
 
 // trueSince returns since when a condition has held, or zero.

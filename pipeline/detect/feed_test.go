@@ -46,7 +46,7 @@ func TestSilenceIsNoRecovery(t *testing.T) {
 }
 
 func TestBlipsAndQuietNightsAreNoIncident(t *testing.T) {
-	a := start(usual(10), 0).run(nil, 8*time.Hour)
+	a := startWith(noInputRule(), usual(10), 0).run(nil, 8*time.Hour)
 	a.feed = detect.Feed{Live: true, StoreDown: true, LagUnknown: true, WebhooksLag: time.Minute}
 	a.run(nil, a.now+time.Minute)
 	a.feed = detect.Feed{Live: true}

@@ -49,6 +49,7 @@ type forecast struct {
 	known       bool    // the account has some history, so expected means something
 	familiar    bool    // the pool has seen enough of this segment
 	newTemplate bool    // the template has no healthy past of its own
+	recipients  recipients
 }
 
 // steady reports whether a track's hours resemble each other, as a stream's do.
@@ -62,10 +63,16 @@ func (t *track) sampleSD() float64 {
 	return campaignSD
 }
 
-// forecast works from the pool down: its segment, then the template, then today's drift.
 func (h *history) forecast(g *forecastGroup, now int64) forecast {
+	p := h.pools[g.track.poolKey()]
+	f := h.rates(g, p, now)
+	f.recipients = p.recipients(now)
+	return f
+}
+
+// rates works from the pool down: its segment, then the template, then today's drift.
+func (h *history) rates(g *forecastGroup, p *pool, now int64) forecast {
 	t := g.track
-	p := h.pools[t.poolKey()]
 	if p == nil || p.samples < warmSamples {
 		return h.unfamiliar(g, youngPoolMargin, now)
 	}
@@ -76,6 +83,9 @@ func (h *history) forecast(g *forecastGroup, now int64) forecast {
 	s := p.subjects[g.subject]
 	usual, subjectVariance := p.subjectRate(s, g.segment, rate, now)
 	drift, driftVariance := h.drifts[t.account].effect(now)
+	if season := h.season(t.account); season > 0 && !t.exempt {
+		drift = max(drift, min(season, widestDrift))
+	}
 
 	f := forecast{usual: usual, expected: shift(usual, drift), known: true, familiar: true, newTemplate: s == nil || s.healthy == 0}
 	f.sd = math.Sqrt(t.sampleSD()*t.sampleSD() + subjectVariance + driftVariance + 0.5/information)
@@ -145,15 +155,20 @@ func (p *pool) subjectRate(s *subject, segment string, rate float64, now int64) 
 	return usual, variance
 }
 
-// noise is how much worse the pool's forecasts have been than the standard deviations imply.
+// noise is how the pool's forecasts have missed, against what the standard deviations imply.
+// It narrows the margins only once the misses are clearly smaller.
 func (p *pool) noise(now int64) float64 {
 	const (
-		typicalMiss           = 0.75 // in standard deviations, when they are right
-		priorMisses           = 20
-		leastNoise, mostNoise = 0.95, 2
+		typicalMiss                       = 0.75 // in standard deviations, when they are right
+		priorMisses                       = 20
+		leastNoise, usualNoise, mostNoise = 0.75, 0.95, 2
 	)
 	misses := p.misses.asOf(now, halfLife)
-	return min(mostNoise, max(leastNoise, (misses.x/typicalMiss+priorMisses)/(misses.n+priorMisses)))
+	noise := min(mostNoise, max(usualNoise, (misses.x/typicalMiss+priorMisses)/(misses.n+priorMisses)))
+	if calm := p.longMisses.asOf(now, noiseHalfLife); calm.n >= 2 && noise == usualNoise {
+		noise = min(noise, max(leastNoise, calm.x/typicalMiss/calm.n+0.75/math.Sqrt(calm.n)))
+	}
+	return noise
 }
 
 // effect is the drift in log-odds. It is bounded, so that a slow account-wide rise still pages.

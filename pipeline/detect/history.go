@@ -6,6 +6,8 @@ const (
 	halfLife = 7 * day
 	// driftHalfLife is short, because drift describes only the last few hours.
 	driftHalfLife = 90 * minute
+	// noiseHalfLife is long, because a shop that sends twice a week has few forecasts to go by.
+	noiseHalfLife = 4 * halfLife
 	// historyLife is when a sample has faded to nothing.
 	historyLife = 8 * halfLife
 )
@@ -15,7 +17,10 @@ type history struct {
 	leniency float64
 	pools    map[poolKey]*pool
 	drifts   map[string]*drift
-	block    int64 // the start of the newest block in the fold
+	courses  map[string]*course
+	apart    bool           // Config.AccountsApart
+	levels   []accountLevel // ascending
+	block    int64          // the start of the newest block in the fold
 	prunedAt int64
 }
 
@@ -33,11 +38,12 @@ type pool struct {
 }
 
 type poolState struct {
-	all     fading
-	samples int
+	all            fading
+	samples        int
+	asSent, lately fading // all, and those to people capped lately, with no effect taken out
 	// misses holds the number of forecasts as n, and the sum of their errors,
 	// in standard deviations, as x.
-	misses fading
+	misses, longMisses fading
 }
 
 // subject is what one template has shown within a pool.
@@ -88,6 +94,7 @@ func (h *history) forget(now int64) {
 	h.prunedAt = now
 	faded := func(_ string, f *fading) bool { return f.at < now-historyLife }
 	maps.DeleteFunc(h.drifts, func(name string, m *drift) bool { return faded(name, &m.observed) })
+	maps.DeleteFunc(h.courses, func(name string, c *course) bool { return c.learnedAt < now-historyLife })
 	maps.DeleteFunc(h.pools, func(_ poolKey, p *pool) bool {
 		maps.DeleteFunc(p.segments, faded)
 		maps.DeleteFunc(p.subjects, func(_ string, s *subject) bool {

@@ -1,6 +1,8 @@
 package detect
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"capwatch/pipeline"
@@ -16,13 +18,21 @@ type incident struct {
 	openedAt       int64 // when the event-time clock would have raised it
 	resolvedAt     int64 // zero while it is open
 	resolution     string
+	wentOn         bool  // when it resolved, its traffic was not known to have stopped
+	wide           bool  // its lead is the account as a whole
+	overAt         int64 // when a lasting lead's episode closed; else zero
+	// partOf is the incident that this campaign's run has joined. Such a part is there
+	// only so that its sender hears of it, and nothing joins it.
+	partOf string
 
-	diagnosis diagnosis
-	stale     bool // a signal has come since the diagnosis
+	diagnosis  diagnosis
+	firstCause string
+	stale      bool // a signal has come since the diagnosis
 
 	// published is the alert as the caller last had it; its ID is empty before that.
-	published   pipeline.Alert
-	publishedAt int64
+	published      pipeline.Alert
+	publishedAt    int64
+	publishedMuted bool
 }
 
 // member is one campaign, template or number in an incident.
@@ -33,20 +43,42 @@ type member struct {
 	// track and episodes are empty for a restored member, until its next signal.
 	track    *track
 	episodes []episode
+	notice   *notice
 }
 
-// quietFor is how long a rule's incidents stay open after their last bad window.
-func quietFor(rule string) int64 {
-	switch rule {
-	case pipeline.RulePipelineBlind:
+// quietFor is how long a member stays in trouble after its last bad window.
+func (in *incident) quietFor(m *member) int64 {
+	switch {
+	case m.Rule == pipeline.RulePipelineBlind, m.Rule == pipeline.RuleInputStopped:
 		return 5 * minute
-	case pipeline.RuleLabelsMissing:
+	case m.Rule == pipeline.RuleLabelsMissing:
 		return day + hour // else each day's unlabelled campaign would warn anew
+	case m.Rule == pipeline.RuleMetaNotice:
+		return 6 * hour // in which its consequences show
+	case m != in.lead || !in.lasting():
+		return quietTime
+	case in.wide:
+		return kindAccount.memory()
 	}
-	return quietTime
+	return kindHigh.memory()
 }
 
-func (in *incident) closesAt() int64 { return in.lastBad + quietFor(in.lead.Rule) }
+// lasting reports whether the incident stays open through pauses, until traffic shows it to be over.
+func (in *incident) lasting() bool {
+	return in.overAt == 0 && (in.wide || in.lead.Rule == pipeline.RuleCappedRateHigh)
+}
+
+func (in *incident) closesAt() int64 {
+	return max(in.overAt, in.lastBad+min(quietTime, in.quietFor(in.lead)), in.leadLastBad()+in.quietFor(in.lead))
+}
+
+// leadLastBad counts every member's trouble, unless the lead's own keeps the incident open for longer.
+func (in *incident) leadLastBad() int64 {
+	if in.lasting() || in.lead.Rule == pipeline.RuleMetaNotice {
+		return in.lead.lastBad
+	}
+	return in.lastBad
+}
 
 // resolutionPublished reports whether the incident is over, and the caller has had its last state.
 func (in *incident) resolutionPublished() bool {
@@ -70,6 +102,9 @@ func (in *incident) add(s *signal) *member {
 		in.members = append(in.members, m)
 	}
 	m.note(s)
+	if s.track.kind.lasting() && s.lastBad > in.overAt {
+		in.overAt = 0
+	}
 	in.since, in.stale = min(in.since, s.since), true
 	if s.lastBad > in.lastBad {
 		in.lastBad, in.resolvedAt, in.resolution = s.lastBad, 0, ""
@@ -82,17 +117,19 @@ func (in *incident) escalate(s *signal) {
 	in.severity, in.since, in.openedAt = s.severity, s.since, s.openedAt+judgeDelay
 	in.lastBad, in.resolvedAt, in.resolution = s.lastBad, 0, ""
 	in.lead = &member{Affected: in.lead.Affected}
-	in.members = []*member{in.lead}
+	in.members, in.firstCause = []*member{in.lead}, ""
 }
 
 func (m *member) note(s *signal) {
-	m.lastBad = max(m.lastBad, s.lastBad)
-	if t := s.worst.Template; t != pipeline.Unknown && !slices.Contains(m.templates, t) {
+	if s.lastBad >= m.lastBad {
+		m.lastBad, m.notice = s.lastBad, s.notice
+	}
+	if t := s.worst.Template; t != pipeline.Unknown && !s.track.kind.lasting() && !slices.Contains(m.templates, t) {
 		m.templates = append(m.templates, t)
 	}
 	// Two tracks may share a name, as a template's stream and its small campaigns do. Keep the one with more hits.
 	if m.track != nil && m.track.trackKey != s.track.trackKey {
-		if s.hits <= m.totals().hits {
+		if m.track.kind == kindAccount || s.track.kind != kindAccount && s.hits <= m.totals().hits {
 			return
 		}
 		m.episodes = nil
@@ -109,21 +146,32 @@ func (m *member) totals() totals {
 	return sum
 }
 
-// recovered reports whether the lead's traffic went on and its tests fell.
-func (in *incident) recovered() bool {
+// recovered reports whether the lead's traffic went on, and at about the rate that it should have.
+func (in *incident) recovered(index *seriesIndex) bool {
+	const fewestMessages = 10
 	t := in.lead.track
-	if t == nil {
-		return in.lead.Rule == pipeline.RulePipelineBlind
+	switch {
+	case in.lead.Rule == pipeline.RuleInputStopped:
+		return index.resumed(in.account, in.since)
+	case in.lead.Rule == pipeline.RulePipelineBlind:
+		return t == nil || !t.alarm.raised
+	case t == nil || t.last < in.lead.lastBad || t.alarm.raised || t.warning.raised || t.sincePeak.attempted < fewestMessages:
+		return false
 	}
-	if t.kind == kindFeed {
-		return !t.alarm.raised
+	healthy := t.kind.shareRule().healthy
+	if trouble := in.lead.totals(); in.lead.Rule == pipeline.RuleCappedRateSpike {
+		// With no usual rate, it must at least be one that would raise nothing.
+		healthy = shift(cmp.Or(trouble.expected/float64(trouble.attempted), coldMild/2), leastMild)
 	}
-	return t.last >= in.lead.lastBad && !t.alarm.raised && !t.warning.raised
+	n := float64(t.sincePeak.attempted)
+	return float64(t.sincePeak.hits) <= n*healthy+math.Sqrt(n*messageVariance(healthy))
 }
 
-func (in *incident) resolve(at int64) {
+func (in *incident) resolve(at int64, index *seriesIndex) {
 	in.resolvedAt, in.resolution = at, pipeline.ResolutionEnded
-	if in.recovered() {
+	if in.recovered(index) {
 		in.resolution = pipeline.ResolutionRecovered
 	}
+	t := in.lead.track
+	in.wentOn = t == nil || max(t.last, t.mutedAt) >= in.lead.lastBad+minute
 }

@@ -1,10 +1,12 @@
 package detect
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 
 	"capwatch/pipeline"
 )
@@ -18,6 +20,7 @@ type incidents struct {
 	byID      map[string]*incident
 	byAccount map[string][]*incident
 	apart     bool // Config.AccountsApart
+	index     *seriesIndex
 }
 
 func (is *incidents) add(in *incident) {
@@ -33,30 +36,67 @@ func (is *incidents) around(s *signal) []*incident {
 	return is.byAccount[s.track.account]
 }
 
-// take adds a signal to the incident that it belongs to, or opens one.
-func (is *incidents) take(s signal) {
+// take adds a signal to the incident that it belongs to, or opens one. It returns those that have it.
+func (is *incidents) take(s signal) []*incident {
+	if s.over {
+		is.takeEnd(&s)
+		return nil
+	}
 	if s.severity == pipeline.SeverityWarning && is.find(&s, pipeline.SeverityCritical) != nil {
-		return // on-call already knows worse
+		return nil // on-call already knows worse
 	}
 	in := is.find(&s, s.severity)
+	joins := in != nil && s.severity == pipeline.SeverityCritical && s.ownCampaign() && !in.hasRun(&s)
 	if in == nil {
 		in = is.escalateOrOpen(&s)
 	}
 	if in == nil {
-		return
+		return nil
 	}
 	takeover := in.takenOverBy(&s)
 	m := in.add(&s)
 	if takeover {
-		in.lead = m
+		in.lead, in.wide = m, s.track.kind == kindAccount
 	}
+	if part := is.partFor(in, &s, joins && !takeover); part != nil {
+		part.add(&s)
+		return []*incident{in, part}
+	}
+	return []*incident{in}
+}
+
+// takeEnd lets a lasting incident close.
+func (is *incidents) takeEnd(s *signal) {
+	for _, in := range is.byAccount[s.track.account] {
+		if in.lasting() && in.lead.Affected == s.subject() && in.lead.lastBad <= s.lastBad {
+			in.overAt = s.lastBad
+		}
+	}
+}
+
+// partFor returns the part of an incident that has a campaign's run, or nil. It opens one for a run that joins.
+func (is *incidents) partFor(whole *incident, s *signal, joins bool) *incident {
+	if s.track.scope != pipeline.ScopeCampaign {
+		return nil
+	}
+	for _, part := range is.byAccount[whole.account] {
+		if part.partOf == whole.id && part.hasRun(s) {
+			return part
+		}
+	}
+	if !joins {
+		return nil
+	}
+	part := is.open(s)
+	part.partOf = whole.id
+	return part
 }
 
 // find prefers the incident that already has the signal's subject.
 func (is *incidents) find(s *signal, severity string) *incident {
 	var related *incident
 	for _, in := range is.around(s) {
-		if in.severity != severity || !in.near(s) {
+		if in.severity != severity || in.partOf != "" || !in.near(s) {
 			continue
 		}
 		if in.continuedBy(s) {
@@ -86,7 +126,7 @@ func (is *incidents) escalateOrOpen(s *signal) *incident {
 func (is *incidents) open(s *signal) *incident {
 	// A long run's start may lie before the history that was loaded, so the day stands in for it.
 	anchor := s.runStart
-	if s.long || s.track.groups == nil {
+	if s.long || s.track.groups == nil && s.track.kind != kindRepeats {
 		anchor = floor(s.openedAt, day)
 	}
 	id := s.id(anchor, 0)
@@ -145,7 +185,7 @@ func (is *incidents) resolve(now, settled int64) {
 		}
 		needsCompleteWindows := in.published.State == pipeline.StateFiring && in.lead.Rule != pipeline.RulePipelineBlind
 		if in.closesAt() <= settled || !needsCompleteWindows {
-			in.resolve(in.closesAt())
+			in.resolve(in.closesAt(), is.index)
 		}
 	}
 }
@@ -161,6 +201,12 @@ func (is *incidents) forget(frozenBefore int64) {
 	for _, in := range kept {
 		is.add(in)
 	}
+}
+
+// IsPart reports whether an alert is one campaign's share in another alert of its account.
+// A member of a platform alert is not.
+func IsPart(alert pipeline.Alert) bool {
+	return alert.PartOf != nil && !strings.HasPrefix(*alert.PartOf, pipeline.ScopePlatform)
 }
 
 // restore takes in a stored alert. Of an incident that is known already, it
@@ -183,10 +229,12 @@ func restored(alert pipeline.Alert) *incident {
 	in := &incident{
 		id: alert.ID, account: alert.Account, severity: alert.Severity, resolution: alert.Resolution,
 		since: alert.Since.Unix(), lastBad: alert.LastBadAt.Unix(), openedAt: alert.FiredAt.Unix(), published: alert,
-		diagnosis: diagnosis{template: alert.Template, cause: alert.Cause, action: alert.Action},
+		diagnosis:  diagnosis{template: alert.Template, kind: cmp.Or(alert.CauseKind, pipeline.CauseUndecided), cause: alert.Cause, action: alert.Action},
+		firstCause: cmp.Or(alert.FirstCauseKind, pipeline.CauseUndecided),
+		wide:       alert.Rule == pipeline.RuleCappedRateSpike && alert.Scope == pipeline.ScopeAccount && alert.CauseKind == pipeline.CauseAccount,
 	}
-	if alert.State == pipeline.StateResolved {
-		in.resolvedAt = in.lastBad + quietFor(alert.Rule)
+	if IsPart(alert) {
+		in.partOf = *alert.PartOf
 	}
 	for _, subject := range append([]pipeline.Affected{{Rule: alert.Rule, Scope: alert.Scope, Name: alert.Name}}, alert.Affects...) {
 		m := &member{Affected: subject, lastBad: in.lastBad}
@@ -198,6 +246,12 @@ func restored(alert pipeline.Alert) *incident {
 	in.lead = in.members[0]
 	if len(in.lead.templates) == 0 && alert.Template != pipeline.Unknown {
 		in.lead.templates = []string{alert.Template}
+	}
+	if alert.State == pipeline.StateResolved {
+		if in.lasting() && !alert.Historical && alert.ResolvedAt != nil {
+			in.overAt = alert.ResolvedAt.Unix()
+		}
+		in.resolvedAt = in.closesAt()
 	}
 	return in
 }

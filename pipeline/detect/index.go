@@ -10,10 +10,12 @@ import (
 
 // seriesIndex holds every series and track in use, and connects each series to the tracks that it feeds.
 type seriesIndex struct {
-	rules    Rules
-	series   map[pipeline.Dimensions]*series
-	tracks   map[trackKey]*track
-	accounts map[string]*account
+	rules     Rules
+	usResumed bool
+	series    map[pipeline.Dimensions]*series
+	tracks    map[trackKey]*track
+	accounts  map[string]*account
+	volume    volume // of all accounts
 }
 
 // reduce converts a window's cells to the detector's own.
@@ -26,14 +28,22 @@ func (index *seriesIndex) reduce(start int64, cells []pipeline.Cell) []cell {
 			s = index.newSeries(in.Dimensions)
 			index.series[in.Dimensions] = s
 		}
+		if s.seen < floor(start, hour) { // the hour is close enough, and spares most writes
+			s.account.templates[s.Template] = max(s.account.templates[s.Template], start)
+		}
 		s.seen = max(s.seen, start)
+		if in.Attempted > 0 {
+			s.account.volume.note(start)
+			index.volume.note(start)
+		}
 		if in.WithSend > 0 {
 			s.account.lastSendRecord = max(s.account.lastSendRecord, start)
 		}
 		reduced[i] = cell{
 			series: s, attempted: uint32(in.Attempted), capped: uint32(in.Capped), failed: uint32(in.Failed),
-			awaiting: uint32(in.Awaiting), withSend: uint32(in.WithSend),
+			awaiting: uint32(in.Awaiting - in.Held), withSend: uint32(in.WithSend),
 			retried: uint32(in.Retries), billedMarketing: uint32(in.BilledMarketing),
+			cappedLately: uint32(in.CappedLately), repeats: uint32(in.Repeats), repeatsInCampaign: uint32(in.RepeatsInCampaign),
 		}
 	}
 	return reduced
@@ -45,7 +55,10 @@ func (index *seriesIndex) newSeries(d pipeline.Dimensions) *series {
 			*name = pipeline.Unknown
 		}
 	}
-	s := &series{Dimensions: d, account: ensure(&index.accounts, d.Account), mutes: index.rules.mutes(d), ceiling: index.rules.ceiling(d), outage: isOutage(d.Code)}
+	s := &series{Dimensions: d, account: ensure(&index.accounts, d.Account), mutes: index.rules.mutes(d), ceiling: index.rules.ceiling(d), outage: blamesSender(d.Code)}
+	if s.account.templates == nil {
+		s.account.templates, s.account.marketing = map[string]int64{}, map[*track]bool{}
+	}
 
 	s.delivery = index.track(s.sender(kindDelivery))
 	for _, name := range slices.Compact([]string{d.Account, pipeline.Unknown}) {
@@ -57,7 +70,8 @@ func (index *seriesIndex) newSeries(d pipeline.Dimensions) *series {
 		return s
 	}
 	s.labels = index.track(wholeAccount(kindLabels, d.Account))
-	if d.Country != marketing.PausedCountry { // marketing to US numbers always fails
+	alwaysFails := d.Country == marketing.PausedCountry && !index.usResumed && !marketing.IsTransactional(d.Category)
+	if !alwaysFails {
 		index.wireCapped(s)
 	}
 	return s
@@ -66,7 +80,7 @@ func (index *seriesIndex) newSeries(d pipeline.Dimensions) *series {
 // wireCapped connects a series to the rules that watch capped messages.
 func (index *seriesIndex) wireCapped(s *series) {
 	// Exempt countries have tracks of their own, so that they dilute nothing.
-	exempt := isExempt(s.Country)
+	exempt := marketing.IsExempt(s.Country)
 	track := func(key trackKey) *track {
 		key.exempt = exempt
 		return index.track(key)
@@ -75,17 +89,20 @@ func (index *seriesIndex) wireCapped(s *series) {
 		s.nonMarketing = track(s.template(kindNonMarketing))
 		return
 	}
-	s.retries = track(s.template(kindRetries))
+	s.retries, s.repeated = track(s.template(kindRetries)), index.track(s.campaign(kindRepeats))
 	switch {
 	case s.Campaign != pipeline.Unknown:
-		campaign := trackKey{kind: kindCampaign, account: s.Account, scope: pipeline.ScopeCampaign, name: s.Campaign}
-		s.group = track(campaign).group(s.Template, s.Segment)
+		s.group = track(s.campaign(kindCampaign)).group(s.Template, s.Segment)
 		s.pooled = track(s.template(kindPooled)).group(s.Template, s.Segment)
 	case s.Template != pipeline.Unknown:
 		s.group = track(s.template(kindStream)).group(s.Template, s.Segment)
 	default:
 		// With no template to learn by, each number has a rate of its own.
 		s.group = track(s.sender(kindUnlabelled)).group(s.Number, s.Segment)
+	}
+	if !exempt {
+		s.whole, s.high = track(wholeAccount(kindAccount, s.Account)), track(wholeAccount(kindHigh, s.Account))
+		s.account.marketing[s.group.track] = true
 	}
 }
 
@@ -108,17 +125,29 @@ func (index *seriesIndex) forget(frozenBefore int64, tracks map[*track]bool) {
 				groups[g], tracks[g.track] = true, true
 			}
 		}
-		tracks[s.nonMarketing], tracks[s.delivery], tracks[s.retries], tracks[s.labels] = true, true, true, true
-		for _, t := range s.refusedSends {
+		for _, t := range append([]*track{s.nonMarketing, s.delivery, s.retries, s.repeated, s.labels, s.whole, s.high}, s.refusedSends...) {
 			tracks[t] = true
 		}
 		return false
 	})
 	maps.DeleteFunc(index.tracks, func(_ trackKey, t *track) bool {
 		maps.DeleteFunc(t.groups, func(_ groupKey, g *forecastGroup) bool { return !groups[g] })
-		return !tracks[t]
+		unused := !tracks[t] && t.last < frozenBefore-t.kind.memory()
+		if a := index.accounts[t.account]; unused && a != nil {
+			delete(a.marketing, t)
+		}
+		return unused
 	})
 	maps.DeleteFunc(index.accounts, func(name string, a *account) bool {
-		return index.tracks[wholeAccount(kindDelivery, name)] == nil && a.lastSendRecord < frozenBefore-sendRecordMemory
+		return a.forget(frozenBefore) && index.tracks[wholeAccount(kindDelivery, name)] == nil
 	})
+	index.volume.forget(frozenBefore)
+}
+
+// setMutes replaces the mutes, for windows that are judged from now on.
+func (index *seriesIndex) setMutes(mutes []Mute) {
+	index.rules.Mutes = mutes
+	for _, s := range index.series {
+		s.mutes = index.rules.mutes(s.Dimensions)
+	}
 }

@@ -34,6 +34,7 @@ func (d *Detector) learn(f *frame) {
 	for _, t := range due {
 		d.learnSample(f, t, now)
 	}
+	d.history.learnLevels(f, now)
 }
 
 // sampleOverAt is the start of the first block in which the sample is over. It is
@@ -65,7 +66,11 @@ func (d *Detector) learnSample(f *frame, t *track, now int64) {
 		s.add(g.sample, 1)
 		s.usual += g.sample.n * g.forecast.usual
 		s.expected += g.sample.n * g.forecast.expected
-		s.tolerated += g.sample.n * g.forecast.tolerated
+		limit := g.forecast.tolerated
+		if g.forecast.familiar && !s.alarmed { // or an incident that just escaped a page would raise the usual rate
+			limit = g.forecast.mild
+		}
+		s.tolerated += g.sample.n * limit
 		s.familiar = s.familiar && g.forecast.familiar
 		s.alarmed = s.alarmed || d.pooledAlarm(t, g.subject)
 	}
@@ -75,6 +80,7 @@ func (d *Detector) learnSample(f *frame, t *track, now int64) {
 	if s.n > 0 {
 		over := t.sampleOverAt()
 		d.history.learnRates(f, &s, over)
+		d.history.learnCourse(f, &s, over)
 		if s.familiar && !s.alarmed {
 			d.history.learnNoise(f, &s, over)
 			d.history.learnDrift(f, &s, over)
@@ -82,6 +88,7 @@ func (d *Detector) learnSample(f *frame, t *track, now int64) {
 	}
 	for _, g := range s.groups {
 		*undoable(f, &g.sample), g.learnedAt = tally{}, now
+		*undoable(f, &g.sampleLately), *undoable(f, &g.sampleCapped) = tally{}, 0
 	}
 	*undoable(f, &t.sampleStart) = 0
 }
@@ -96,8 +103,8 @@ func (d *Detector) pooledAlarm(t *track, template string) bool {
 }
 
 // learnRates adds a sample to its pool and templates, capped at the tolerated rate.
-// A sample that raised an alarm is skipped, unless its template has no healthy
-// history: that template may simply run high, and must not page for ever.
+// A sample that raised an alarm is skipped, unless its template has no healthy history, or
+// its pool too little: either may simply run high, and must not page for ever.
 func (h *history) learnRates(f *frame, s *sample, now int64) {
 	t := s.track
 	scale, rate := 1.0, (s.x+0.5)/(s.n+1)
@@ -117,22 +124,27 @@ func (h *history) learnRates(f *frame, s *sample, now int64) {
 	}
 	p := ensure(&h.pools, t.poolKey())
 	for _, g := range s.groups {
-		if s.alarmed && (!g.forecast.newTemplate || !g.forecast.familiar) {
+		skipped := s.alarmed && g.forecast.familiar
+		if skipped && !g.forecast.newTemplate {
 			continue
 		}
 		part := tally{g.sample.n, min(g.sample.n, g.sample.x*scale)}
 		own := ensure(&p.subjects, g.subject)
 		undoable(f, ensure(&own.segments, g.segment)).learn(now, halfLife, part, age*s.weight(rate, t.sampleSD()))
-		if s.alarmed {
+		if skipped {
 			continue
 		}
-		*undoable(f, &own.healthy)++
+		if !s.alarmed {
+			*undoable(f, &own.healthy)++
+		}
 		// Templates differ within a pool, so even a stream's hour is weighted with a campaign's wider deviation.
 		weight := poolShare * part.weight(rate, campaignSD)
 		undoable(f, ensure(&p.segments, g.segment)).learn(now, halfLife, part, weight)
 		undoable(f, &p.all).learn(now, halfLife, part, weight)
+		undoable(f, &p.asSent).learn(now, halfLife, tally{g.sample.n, g.sampleCapped}, weight)
+		undoable(f, &p.lately).learn(now, halfLife, g.sampleLately, weight)
 	}
-	if !s.alarmed {
+	if !s.alarmed || !s.familiar {
 		*undoable(f, &p.samples)++
 	}
 }
@@ -148,7 +160,9 @@ func (h *history) learnNoise(f *frame, s *sample, now int64) {
 		sd += g.forecast.sd * g.sample.n / s.n
 	}
 	miss := math.Abs(logit((s.x+0.5)/(s.n+1))-logit(expected)) / math.Sqrt(sd*sd+1/(s.n*messageVariance(expected)))
-	undoable(f, &h.pools[s.track.poolKey()].misses).learn(now, halfLife, tally{1, min(miss, largestMiss)}, 1)
+	p, one := h.pools[s.track.poolKey()], tally{1, min(miss, largestMiss)}
+	undoable(f, &p.misses).learn(now, halfLife, one, 1)
+	undoable(f, &p.longMisses).learn(now, noiseHalfLife, one, 1)
 }
 
 // learnDrift takes a stream's hour into the drift, unless it may be the start of an incident.

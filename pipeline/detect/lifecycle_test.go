@@ -40,7 +40,7 @@ func TestAWarningEscalatesUnderItsID(t *testing.T) {
 
 func TestAJourneyThatResumesReopensWithoutAPage(t *testing.T) {
 	tr := newTraffic().journey(labels{Template: "cart"}, 20, 2, phase{20, 20, 12}, phase{minutes: 50}, phase{20, 20, 12})
-	a := start(tr, 0).run(tr, 65*time.Minute)
+	a := startWith(noInputRule(), tr, 0).run(tr, 65*time.Minute)
 	if a.stored[0].Resolution != pipeline.ResolutionEnded {
 		t.Fatalf("during the pause it is %+v", a.stored[0])
 	}

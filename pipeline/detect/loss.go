@@ -62,6 +62,7 @@ func lossAlert(losses []pipeline.Loss, now time.Time) pipeline.Alert {
 	return pipeline.Alert{
 		ID: fmt.Sprintf("%s%x", lossIDPrefix, sum[:8]), Rule: pipeline.RulePipelineBlind, State: pipeline.StateFiring, Severity: pipeline.SeverityCritical,
 		Account: pipeline.Unknown, Scope: pipeline.ScopeAccount, Name: pipeline.Unknown, Template: pipeline.Unknown,
+		CauseKind: pipeline.CauseOther, FirstCauseKind: pipeline.CauseOther,
 		Since: since, FiredAt: now, LastBadAt: losses[len(losses)-1].Time.UTC(), Affects: []pipeline.Affected{},
 	}
 }
@@ -81,11 +82,12 @@ func (c Config) describeLoss(alert *pipeline.Alert, losses []pipeline.Loss) {
 	}
 	alert.Cause = "Kafka deleted records before ingest had read them: " + strings.Join(places, "; ") + "."
 	alert.Action = "Import that period from your own archive if you have one, and give the topics a longer retention."
-	c.link(alert)
+	c.Link(alert)
 	alert.Text = joinLines([][2]string{
 		{"", fmt.Sprintf("%s: %s records are lost, so counts are too low and a spike may have gone unnoticed.", status(alert), count(total))},
 		{"Cause: ", alert.Cause},
 		{"Action: ", alert.Action},
+		{"Details: ", alert.ConsoleURL},
 		{"Dashboard: ", alert.DashboardURL},
 		{"Runbook: ", alert.RunbookURL},
 	})

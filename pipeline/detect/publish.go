@@ -14,9 +14,14 @@ const (
 )
 
 // publish returns the alerts that the caller has not had in their present form.
-func (d *Detector) publish(clock int64) []pipeline.Alert {
+// The windows are dated some seconds behind the clock.
+func (d *Detector) publish(clock, behind int64) []pipeline.Alert {
 	var alerts []pipeline.Alert
 	for _, in := range d.incidents.all {
+		unseen := in.published.ID == "" || in.published.Historical
+		if unseen && in.lasting() && in.resolvedAt == 0 && in.lastBad+quietTime < clock-behind {
+			in.resolve(in.lastBad+quietTime, &d.index) // it is history, until more of it comes
+		}
 		over := in.resolvedAt != 0
 		if over && in.published.State == pipeline.StateResolved && !in.published.Historical {
 			in.published.LastBadAt = instant(in.lastBad) // a late bad window does not reopen it
@@ -24,16 +29,17 @@ func (d *Detector) publish(clock int64) []pipeline.Alert {
 		if in.resolutionPublished() {
 			continue
 		}
-		alert := d.outline(in, clock)
-		unseen := in.published.ID == "" || in.published.Historical
+		alert := d.outline(in, clock-behind)
+		pages := !over && (unseen || in.published.Severity != in.severity)
 		switch {
 		case over && unseen:
 			alert.Historical, alert.FiredAt = true, instant(in.openedAt)
-		case !over && (unseen || in.published.Severity != in.severity):
+		case pages:
 			alert.FiredAt = instant(clock)
 		}
 		numbersDue := numbersDiffer(&alert, &in.published) && clock >= in.publishedAt+updateEvery
-		if !differs(&alert, &in.published) && !numbersDue {
+		muted := !over && d.muted(in.account, in.lead, clock)
+		if !differs(&alert, &in.published) && !numbersDue && muted == in.publishedMuted {
 			continue
 		}
 		if over && !unseen {
@@ -41,8 +47,11 @@ func (d *Detector) publish(clock int64) []pipeline.Alert {
 			alert.ResolvedAt = &resolvedAt
 		}
 		d.diagnose(in)
-		d.describe(&alert, in)
-		in.published, in.publishedAt = alert, clock
+		if pages {
+			in.firstCause = in.diagnosis.kind
+		}
+		d.describe(&alert, in, clock)
+		in.published, in.publishedAt, in.publishedMuted = alert, clock, muted
 		// Loaded history always starts cold, so each restart would add such warnings to the past.
 		coldStartWarning := alert.Historical && in.severity == pipeline.SeverityWarning && in.diagnosis.cold
 		if !coldStartWarning {
@@ -60,6 +69,9 @@ func (d *Detector) outline(in *incident, clock int64) pipeline.Alert {
 		Since: instant(in.since), FiredAt: in.published.FiredAt, LastBadAt: instant(in.lastBad),
 		Attempted: in.published.Attempted, Capped: in.published.Capped, Failed: in.published.Failed, ExpectedRate: in.published.ExpectedRate,
 		Sending: d.sending(in, clock), Affects: []pipeline.Affected{},
+	}
+	if in.partOf != "" {
+		alert.PartOf = new(in.partOf)
 	}
 	if in.lead.track != nil {
 		sum := in.lead.totals()
@@ -94,7 +106,7 @@ func (d *Detector) sending(in *incident, clock int64) bool {
 		}
 		e := &m.episodes[len(m.episodes)-1]
 		pause := missedMessages * (e.lastBad - e.since) / max(e.attempted, 1)
-		return clock <= m.track.last+windowLength+judgeDelay+max(pause, minute)
+		return clock <= max(m.track.last, m.track.mutedAt)+windowLength+judgeDelay+max(pause, minute)
 	})
 }
 

@@ -21,7 +21,7 @@ func Replay(config Config, windows iter.Seq[pipeline.Window]) ([]pipeline.Alert,
 			}
 			in.published = d.outline(in, in.resolvedAt)
 			in.published.FiredAt = instant(in.openedAt)
-			d.describe(&in.published, in)
+			d.describe(&in.published, in, in.lastBad+windowLength)
 			if i, reopened := finished[in.id]; reopened {
 				alerts[i] = in.published
 			} else {
@@ -38,7 +38,7 @@ func Replay(config Config, windows iter.Seq[pipeline.Window]) ([]pipeline.Alert,
 		}
 		last = max(last, window.Start.Unix())
 	}
-	d.advanceHistory(last + incidentMemory)
+	d.advanceHistory(max(last, d.notices.newest()) + kindHigh.memory() + day)
 	collect()
 	slices.SortStableFunc(alerts, func(a, b pipeline.Alert) int { return a.FiredAt.Compare(b.FiredAt) })
 	return alerts, d.Baselines()

@@ -30,6 +30,7 @@ type Mute struct {
 	Match
 	Rule  string    // empty for every rule
 	Until time.Time // in event time; zero for ever
+	From  time.Time // in event time; zero for always
 }
 
 func (m Match) selects(d pipeline.Dimensions) bool {
@@ -68,5 +69,28 @@ func (r Rules) mutes(d pipeline.Dimensions) []Mute {
 }
 
 func (m Mute) hides(rule string, at int64) bool {
-	return (m.Rule == "" || m.Rule == rule) && (m.Until.IsZero() || at < m.Until.Unix())
+	return (m.Rule == "" || m.Rule == rule) && (m.Until.IsZero() || at < m.Until.Unix()) && (m.From.IsZero() || at+windowLength > m.From.Unix())
+}
+
+// SetMutes replaces the mutes that are in force besides those of the Config.
+func (d *Detector) SetMutes(mutes []Mute) {
+	if all := slices.Concat(d.config.Rules.Mutes, mutes); !slices.Equal(all, d.index.rules.Mutes) {
+		d.index.setMutes(all)
+	}
+}
+
+// muted reports whether a mute hides all that a member has been in trouble for.
+func (d *Detector) muted(account string, m *member, at int64) bool {
+	about := pipeline.Dimensions{Account: account}
+	if m.Scope == pipeline.ScopeCampaign {
+		about.Campaign = m.Name
+	}
+	hidden := func(template string) bool {
+		about.Template = template
+		return slices.ContainsFunc(d.index.rules.Mutes, func(mute Mute) bool { return mute.selects(about) && mute.hides(m.Rule, at) })
+	}
+	if m.Rule == pipeline.RulePipelineBlind {
+		return false
+	}
+	return hidden("") || len(m.templates) > 0 && !slices.ContainsFunc(m.templates, func(template string) bool { return !hidden(template) })
 }

@@ -2,25 +2,18 @@ package detect
 
 import (
 	"slices"
-	"strings"
 
 	"capwatch/pipeline"
 )
 
-// exemptCountries are where Meta does not apply the limit: the EEA, the UK,
-// Japan and South Korea.
-const exemptCountries = "AT BE BG HR CY CZ DK EE FI FR DE GR HU IE IT LV LT LU MT NL PL PT RO SK SI ES SE IS LI NO GB JP KR"
-
-func isExempt(country string) bool {
-	return slices.Contains(strings.Fields(exemptCountries), country)
-}
-
-// isOutage reports whether a code blames the sender. 131056 and 130497 are in
-// such classes, but concern one recipient and one country.
-func isOutage(code uint32) bool {
+// blamesSender reports whether a code is the sender's trouble, or Meta's, and not a recipient's.
+// 131056 and 130497 are in such classes, but concern one recipient and one country.
+func blamesSender(code uint32) bool {
 	switch pipeline.Describe(code).Class {
 	case pipeline.ClassAccount, pipeline.ClassAuth, pipeline.ClassTemplate, pipeline.ClassSenderQuality, pipeline.ClassRateLimit:
 		return code != 131056 && code != 130497
+	case pipeline.Describe(0).Class, pipeline.Describe(131000).Class: // unknown and passing faults
+		return code/10_000 == 13 // a provider's own code may be anything, even a cap
 	}
 	return false
 }
@@ -31,10 +24,11 @@ type series struct {
 	account *account
 	mutes   []Mute
 	ceiling float64
-	outage  bool // its failures count towards DeliveryOutage
+	outage  bool // its failures blame the sender
 
-	group, pooled                           *forecastGroup
-	nonMarketing, delivery, retries, labels *track
+	group, pooled                                     *forecastGroup
+	nonMarketing, delivery, retries, repeated, labels *track
+	whole, high                                       *track // the account's marketing, for a rise of all of it and for CappedRateHigh
 	// refusedSends are the delivery tracks of sends that Meta refused at once. Those
 	// may name no number or account, so every message with a send record is
 	// their denominator; else one refusal in a hundred would read as all.
@@ -44,16 +38,12 @@ type series struct {
 	reported baselineMark
 }
 
-// account is what is known of an account apart from its rates.
-type account struct {
-	lastSendRecord int64
-}
-
 // cell is the part of a pipeline.Cell that the detector uses. Deliveries and
 // reads are left out, so that their arrival does not rerun the fold.
 type cell struct {
 	*series
 	attempted, capped, failed, awaiting, withSend, retried, billedMarketing uint32
+	cappedLately, repeats, repeatsInCampaign                                uint32
 }
 
 func (s *series) watchedBy(rule string, at int64) bool {
@@ -90,6 +80,14 @@ func (s *series) template(k kind) trackKey {
 		return trackKey{kind: k, account: s.Account, scope: pipeline.ScopeTemplate, name: s.Template}
 	}
 	return s.sender(k)
+}
+
+// campaign names the campaign, or the template when that is unknown.
+func (s *series) campaign(k kind) trackKey {
+	if s.Campaign != pipeline.Unknown {
+		return trackKey{kind: k, account: s.Account, scope: pipeline.ScopeCampaign, name: s.Campaign}
+	}
+	return s.template(k)
 }
 
 func wholeAccount(k kind, account string) trackKey {

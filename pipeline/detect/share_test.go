@@ -82,7 +82,8 @@ func TestEarlyRetries(t *testing.T) {
 	}
 	const warning = "warning EarlyRetries template offer"
 	expect(t, retrying(2, 100))
-	expect(t, retrying(20, 100), warning)
+	expect(t, retrying(25, 100)) // as two campaigns to the same people give
+	expect(t, retrying(60, 100), warning)
 	expect(t, retrying(50, 500), spike+"campaign sale", warning)
 }
 

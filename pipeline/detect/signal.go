@@ -12,8 +12,6 @@ const (
 	labelWait = 2 * minute
 	// sendsLagging is the lag beyond which they wait for longer.
 	sendsLagging = 30 * time.Second
-	// sendRecordMemory is how long an account is taken to use send records after its last.
-	sendRecordMemory = 14 * day
 )
 
 // signal says that a track's window is in trouble. The fold gives it again
@@ -25,10 +23,22 @@ type signal struct {
 	runStart int64
 	long     bool
 	worst    *series // where most of the window's hits were
+	over     bool    // a lasting episode has closed, in the window that ends at lastBad
+	notice   *notice // for kindNotice
 }
 
 func newSignal(t *track, e *episode, severity string) signal {
 	return signal{episode: *e, track: t, severity: severity, runStart: t.runStart, long: t.long(), worst: t.now.worst}
+}
+
+// expire closes a quiet alarm. An incident would wait days for more of a lasting one, so it is told.
+func (t *track) expire(start int64, tests []cusum, signals []signal) []signal {
+	was := t.alarm
+	t.alarm.expire(start, tests)
+	if was.open && !t.alarm.open && t.kind.lasting() {
+		signals = append(signals, signal{episode: episode{since: was.since, lastBad: start}, track: t, over: true})
+	}
+	return signals
 }
 
 func (s *signal) subject() pipeline.Affected {
@@ -36,7 +46,7 @@ func (s *signal) subject() pipeline.Affected {
 }
 
 // ownCampaign reports whether somebody has a campaign to pause.
-func (s *signal) ownCampaign() bool { return s.track.kind == kindCampaign && !s.long }
+func (s *signal) ownCampaign() bool { return s.track.scope == pipeline.ScopeCampaign && !s.long }
 
 // mustWait reports whether send records may yet label the signal's messages.
 func (s *signal) mustWait(clock int64, feed Feed) bool {
@@ -44,7 +54,7 @@ func (s *signal) mustWait(clock int64, feed Feed) bool {
 	if !feed.Live || !lacksLabels {
 		return false
 	}
-	if s.track.kind == kindUnlabelled && s.worst.account.lastSendRecord < clock-sendRecordMemory {
+	if s.track.kind == kindUnlabelled && s.worst.account.lastSendRecord < clock-accountMemory {
 		return false
 	}
 	if feed.SendsLag > sendsLagging {
@@ -59,7 +69,7 @@ func (d *Detector) release(clock int64, feed Feed) {
 		if s.mustWait(clock, feed) {
 			return false
 		}
-		d.incidents.take(s)
+		d.take(s)
 		return true
 	})
 }

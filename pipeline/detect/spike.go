@@ -65,12 +65,14 @@ func (d *Detector) judgeSpike(f *frame, t *track, signals []signal) []signal {
 	}
 	if t.alarm.open {
 		mild[0], t.warning = cusum{}, episode{}
+		t.notePeak(&t.alarm, paging)
 		return signals
 	}
 	mild[0].step(f.start, excess[testMild], &t.now.totals, &warn)
 	if t.warning.step(f.start, mild, &t.now.totals, &warn) {
 		signals = append(signals, newSignal(t, &t.warning, pipeline.SeverityWarning))
 	}
+	t.notePeak(&t.warning, mild)
 	return signals
 }
 
@@ -93,21 +95,46 @@ func (d *Detector) judgeGroup(f *frame, g *forecastGroup, excess *[testCount]flo
 		g.beforeRise = g.run
 	}
 
-	expected, test := g.forecast.expected, testUsual
+	g.mix = g.forecast.recipients.effect(g.sampleLately.n+g.nowLately.n, g.sample.n+g.now.n)
+	test := testUsual
 	if !g.forecast.familiar {
 		test = testUnfamiliar
 	}
-	excess[test] += g.now.above(g.forecast.tolerated)
-	excess[testMild] += g.now.above(g.forecast.mild)
+	excess[test] += g.now.above(g.limit(g.forecast.tolerated))
+	excess[testMild] += g.now.above(g.limit(g.forecast.mild))
 	if limit, ok := g.turnLimit(d.history.leniency); ok {
 		excess[testTurn] += g.now.above(limit)
 	}
+	expected := g.mixed(g.forecast.expected)
 	t.now.expected += g.now.n * max(expected, g.earlierRate())
 
 	g.run.add(g.now, 1)
-	if t.kind != kindPooled {
-		g.sample.add(g.now, 1)
+	if t.kind == kindPooled {
+		return
 	}
+	asUsual := g.now
+	if expected > 0 {
+		asUsual.x *= g.forecast.expected / expected
+	}
+	g.sample.add(asUsual, 1)
+	g.sampleLately.add(g.nowLately, 1)
+	g.sampleCapped += g.now.x
+}
+
+// mixed moves a rate of the forecast to one for the group's recipients.
+func (g *forecastGroup) mixed(rate float64) float64 {
+	if g.mix == 0 {
+		return rate
+	}
+	return shift(rate, g.mix)
+}
+
+// limit is mixed for a tolerated rate, which moves further, since the recipients' effect is itself in doubt.
+func (g *forecastGroup) limit(rate float64) float64 {
+	if g.mix == 0 {
+		return rate
+	}
+	return shift(rate, mixDoubt*g.mix)
 }
 
 // earlierRate is the run's own rate before the present rise, where history offers no better.
@@ -128,7 +155,7 @@ func (g *forecastGroup) turnLimit(leniency float64) (float64, bool) {
 		if g.track.kind != kindCampaign || g.track.long() {
 			return 0, false
 		}
-		margin, rise, least = turnMargin, turnRise, g.forecast.mild
+		margin, rise, least = turnMargin, turnRise, g.limit(g.forecast.mild)
 		if g.segment == pipeline.Unknown {
 			margin = unsegmentedTurnMargin
 		}

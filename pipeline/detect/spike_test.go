@@ -41,10 +41,10 @@ func TestWhatCountsAsASpike(t *testing.T) {
 			usual(10).send(0, sale, phase{10, 1000, 500}).send(0, labels{Template: "other", Campaign: "sale", Number: "two"}, phase{10, 1000, 500}),
 			[]string{page}},
 		"siblings of one template page once": {
-			usual(10).send(0, sale, phase{10, 1000, 500}).send(time.Minute, offer("sale2"), phase{10, 1000, 500}), []string{page}},
+			usual(10).send(0, sale, phase{10, 1000, 500}).send(time.Minute, offer("sale2"), phase{10, 1000, 500}), []string{page, part + "campaign sale2"}},
 		"campaigns of two templates page twice": {
 			usual(10).send(0, sale, phase{10, 1000, 500}).send(time.Minute, labels{Template: "other", Campaign: "b"}, phase{10, 1000, 500}),
-			[]string{page, spike + "campaign b"}},
+			[]string{spike + "account acct", spike + "campaign b"}},
 		"two accounts page twice": {
 			usual(10).send(0, sale, phase{10, 1000, 500}).send(time.Minute, with(sale, labels{Account: "b"}), phase{10, 1000, 900}),
 			[]string{page, page}},

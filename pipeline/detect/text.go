@@ -1,8 +1,10 @@
 package detect
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,22 +14,34 @@ import (
 )
 
 // describe fills in an alert's words and links.
-func (d *Detector) describe(alert *pipeline.Alert, in *incident) {
+func (d *Detector) describe(alert *pipeline.Alert, in *incident, clock int64) {
 	alert.Template, alert.Cause, alert.Action = in.diagnosis.template, in.diagnosis.cause, in.diagnosis.action
-	d.config.link(alert)
+	alert.CauseKind, alert.FirstCauseKind = in.diagnosis.kind, in.firstCause
+	if alert.Resolution == pipeline.ResolutionRecovered {
+		alert.Action = cmp.Or(in.diagnosis.ifRecovered, "None.")
+	} else if alert.State == pipeline.StateResolved {
+		alert.Action = cmp.Or(in.diagnosis.ifEnded, "Make sure that the cause has gone.")
+	}
+	d.config.Link(alert)
 	alert.Text = joinLines([][2]string{
 		{"", status(alert) + ": " + headline(alert, in)},
-		{"", progress(alert, d.config.zoneOf(alert.Account))},
+		{"", progress(alert, in, d.muted(in.account, in.lead, clock), d.config.zoneOf(alert.Account))},
+		{"Part of incident ", in.partOf},
 		{"Where: ", in.diagnosis.where},
 		{"Also affected: ", affected(alert.Affects)},
 		{"Likely cause: ", alert.Cause},
 		{"Action: ", alert.Action},
+		{"Details: ", alert.ConsoleURL},
 		{"Dashboard: ", alert.DashboardURL},
 		{"Runbook: ", alert.RunbookURL},
 	})
 }
 
-func (c Config) link(alert *pipeline.Alert) {
+// Link gives an alert its addresses in the console, in Grafana and in the runbook.
+func (c Config) Link(alert *pipeline.Alert) {
+	if c.ConsoleURL != "" {
+		alert.ConsoleURL = strings.TrimRight(c.ConsoleURL, "/") + "/alerts/" + alert.ID
+	}
 	alert.DashboardURL = c.dashboardLink(alert)
 	if c.RunbookURL != "" {
 		alert.RunbookURL = c.RunbookURL + "#" + strings.ToLower(alert.Rule)
@@ -56,6 +70,9 @@ func headline(alert *pipeline.Alert, in *incident) string {
 	if alert.Rule == pipeline.RulePipelineBlind {
 		return "capwatch cannot see what is being sent, so a spike would go unnoticed."
 	}
+	if alert.Rule == pipeline.RuleInputStopped && alert.Account == pipeline.Unknown {
+		return "capwatch is getting no statuses that it can use, so a spike would go unnoticed."
+	}
 	who := title(in.lead)
 	if alert.Scope != pipeline.ScopeAccount {
 		who += " on account " + plain(alert.Account)
@@ -64,6 +81,12 @@ func headline(alert *pipeline.Alert, in *incident) string {
 		return fmt.Sprintf("%s of %s messages (%s)", count(hits), count(alert.Attempted), percent(float64(hits)/float64(max(alert.Attempted, 1))))
 	}
 	switch {
+	case alert.Rule == pipeline.RuleInputStopped:
+		return who + ": its statuses have stopped, although some are due."
+	case alert.Rule == pipeline.RuleMetaNotice:
+		return who + " has had a notice from Meta."
+	case alert.Rule == pipeline.RuleCappedRateHigh:
+		return fmt.Sprintf("%s: for days, Meta's marketing limit has withheld %s.", who, share(alert.Capped))
 	case alert.Rule == pipeline.RuleCappedNonMarketing:
 		return fmt.Sprintf("%s is not marketing, yet Meta's marketing limit withheld %s. None is usual.", who, share(alert.Capped))
 	case alert.Rule == pipeline.RuleCappedRateSpike:
@@ -76,6 +99,8 @@ func headline(alert *pipeline.Alert, in *incident) string {
 		return fmt.Sprintf("%s: %s failed.", who, share(alert.Failed))
 	case in.lead.track == nil: // restored, and the count of hits is not stored
 		return who + "."
+	case alert.Rule == pipeline.RuleRepeatedSends:
+		return fmt.Sprintf("%s: %s went to people who had had the same under 6 hours before.", who, share(in.lead.totals().hits))
 	case alert.Rule == pipeline.RuleEarlyRetries:
 		return fmt.Sprintf("%s: %s went to people capped under 24 hours before.", who, share(in.lead.totals().hits))
 	}
@@ -83,15 +108,27 @@ func headline(alert *pipeline.Alert, in *incident) string {
 }
 
 // progress says since when, and whether it goes on.
-func progress(alert *pipeline.Alert, zone *time.Location) string {
+func progress(alert *pipeline.Alert, in *incident, muted bool, zone *time.Location) string {
 	since, last := clockTime(alert.Since.Unix(), zone), clockTime(alert.LastBadAt.Unix(), zone)
 	switch {
 	case alert.Resolution == pipeline.ResolutionRecovered:
 		return fmt.Sprintf("From %s to %s. It has recovered.", since, last)
+	case alert.Rule == pipeline.RuleMetaNotice:
+		return fmt.Sprintf("Meta sent it at %s. The alert ends by itself, whether or not the notice still holds.", since)
+	case muted && alert.State == pipeline.StateResolved:
+		return fmt.Sprintf("From %s to %s. It ended because it was muted, so nothing is known to be better.", since, last)
+	case muted:
+		return fmt.Sprintf("Since %s. It is muted, and no longer judged.", since)
+	case alert.Rule == pipeline.RuleInputStopped && alert.State == pipeline.StateResolved:
+		return fmt.Sprintf("From %s to %s. Nothing has come since, and nothing more is expected.", since, last)
+	case alert.Resolution == pipeline.ResolutionEnded && in.wentOn:
+		return fmt.Sprintf("From %s to %s. It no longer raises an alert, but is not known to be back to usual.", since, last)
 	case alert.Resolution == pipeline.ResolutionEnded:
 		return fmt.Sprintf("From %s to %s. It ended because sending stopped, so nothing is known to be better.", since, last)
 	case alert.Rule == pipeline.RulePipelineBlind:
 		return fmt.Sprintf("Since %s. Open alerts stay open meanwhile.", since)
+	case alert.Rule == pipeline.RuleInputStopped, alert.Rule == pipeline.RuleCappedRateHigh:
+		return fmt.Sprintf("Since %s.", since)
 	case alert.Sending:
 		return fmt.Sprintf("Since %s. Sending continues.", since)
 	}
@@ -118,12 +155,12 @@ func (c Config) dashboardLink(alert *pipeline.Alert) string {
 	if alert.ResolvedAt != nil {
 		query.Set("to", strconv.FormatInt(alert.ResolvedAt.UnixMilli(), 10))
 	}
-	if alert.Rule != pipeline.RulePipelineBlind {
+	if alert.Rule != pipeline.RulePipelineBlind && (alert.Rule != pipeline.RuleInputStopped || alert.Account != pipeline.Unknown) {
 		query.Set("var-account", alert.Account)
 		query.Set("var-"+alert.Scope, alert.Name)
 	}
 	dashboard := "capwatch-campaign"
-	if alert.Rule == pipeline.RulePipelineBlind || alert.Rule == pipeline.RuleLabelsMissing {
+	if alert.Rule == pipeline.RulePipelineBlind || slices.Contains([]string{pipeline.RuleInputStopped, pipeline.RuleLabelsMissing, pipeline.RuleTooManyLabels}, alert.Rule) {
 		dashboard = "capwatch-pipeline"
 	}
 	return strings.TrimRight(c.GrafanaURL, "/") + "/d/" + dashboard + "?" + query.Encode()

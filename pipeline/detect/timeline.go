@@ -169,10 +169,12 @@ func (t *timeline) recycle(f *frame) {
 	t.spare, f.repeat = append(t.spare, f.repeat), nil
 }
 
-// freeze drops the frames before a block's start. They must all be in the fold.
-func (t *timeline) freeze(before int64) {
+// freeze drops the frames before a block's start, and returns them. They must all be in the fold.
+func (t *timeline) freeze(before int64) []*frame {
 	i, _ := t.search(before)
+	frozen := slices.Clone(t.frames[:i])
 	t.frames = slices.Delete(t.frames, 0, i)
 	t.folded -= i
 	t.frozenBefore = before
+	return frozen
 }

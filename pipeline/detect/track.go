@@ -20,13 +20,19 @@ type kind uint8
 const (
 	kindDelivery     kind = iota // a number's failures that blame the sender
 	kindNonMarketing             // a utility or authentication template
+	kindRepeats                  // a campaign or a stream, for people who get it twice
 	kindCampaign
 	kindPooled     // the first messages of every campaign of a template
 	kindStream     // a template's messages outside campaigns
 	kindUnlabelled // a number's messages with neither campaign nor template
+	kindAccount    // all of an account's marketing
 	kindRetries
 	kindLabels
-	kindFeed // has no windows; see feedWatch
+	kindHigh
+	// The rest have no windows.
+	kindNotice
+	kindInput
+	kindFeed
 )
 
 func (k kind) rule() string {
@@ -39,11 +45,33 @@ func (k kind) rule() string {
 		return pipeline.RuleEarlyRetries
 	case kindLabels:
 		return pipeline.RuleLabelsMissing
+	case kindRepeats:
+		return pipeline.RuleRepeatedSends
+	case kindHigh:
+		return pipeline.RuleCappedRateHigh
+	case kindNotice:
+		return pipeline.RuleMetaNotice
+	case kindInput:
+		return pipeline.RuleInputStopped
 	case kindFeed:
 		return pipeline.RulePipelineBlind
 	}
 	return pipeline.RuleCappedRateSpike
 }
+
+// memory is the gap in a track's traffic after which its tests start afresh.
+func (k kind) memory() int64 {
+	switch k {
+	case kindAccount:
+		return day + 6*hour // from one day's campaign to the next
+	case kindHigh:
+		return 8 * day
+	}
+	return evidenceLife
+}
+
+// lasting reports whether a kind's trouble outlives the pauses between campaigns.
+func (k kind) lasting() bool { return k.memory() > evidenceLife }
 
 type trackKey struct {
 	kind                 kind
@@ -58,10 +86,11 @@ type track struct {
 	groups map[groupKey]*forecastGroup
 	now    bucket
 	// before is the run as it stood before the frame being folded.
-	before tally
+	before  tally
+	mutedAt int64 // the newest window with messages that a mute hid
 }
 
-// The tests that a track runs side by side. Rules other than the spike rule use the first alone.
+// The tests that a track runs side by side. Other rules use the first two for their own.
 const (
 	testUsual      = iota // against the learned rate
 	testUnfamiliar        // messages of which too little has been learned, against a wide limit
@@ -77,8 +106,11 @@ type trackState struct {
 	run            tally
 	tests          [testCount]cusum
 	alarm, warning episode
-	sampleStart    int64 // start of the first window not yet learned from, or zero
-	lastAlarm      int64 // end of the newest window in an alarm, of any run
+	sampleStart    int64   // start of the first window not yet learned from, or zero
+	lastAlarm      int64   // end of the newest window in an alarm, of any run
+	peak           float64 // the tests' highest level in the latest episode
+	sincePeak      totals
+	checkedAt      int64 // when an account's rise was last checked for its breadth
 }
 
 // bucket gathers a track's messages in the frame being folded.
@@ -89,11 +121,14 @@ type bucket struct {
 	worstHits uint32
 	ceiling   float64 // capped messages above the ceiling
 	refused   int64   // failures that blame the sender
+	telling   int64   // the hits that a share rule tolerates fewer of
+	excess    float64 // capped messages above an account's limit
 }
 
 // totals count a track's messages. hits are those that its rule looks for.
 type totals struct {
 	attempted, capped, failed, hits int64
+	lately                          int64   // to people who were capped lately
 	expected                        float64 // capped messages, by the forecast
 	campaigns                       int64   // campaigns that had their first capped message
 }
@@ -103,6 +138,7 @@ func (t *totals) add(other *totals) {
 	t.capped += other.capped
 	t.failed += other.failed
 	t.hits += other.hits
+	t.lately += other.lately
 	t.expected += other.expected
 	t.campaigns += other.campaigns
 }
@@ -114,13 +150,27 @@ func (t *track) enter(f *frame) {
 	if gap >= runGap {
 		t.runStart, t.run = f.start, tally{}
 	}
-	newCampaignRun := gap >= runGap && t.kind == kindCampaign
-	if gap >= evidenceLife || newCampaignRun {
+	newCampaignRun := gap >= runGap && t.scope == pipeline.ScopeCampaign
+	if gap >= t.kind.memory() || newCampaignRun {
 		t.tests, t.alarm, t.warning = [testCount]cusum{}, episode{}, episode{}
 	}
 	t.last, t.before = f.start, t.run
 	t.run.n += float64(t.now.attempted)
 	t.run.x += float64(t.now.capped)
+}
+
+// notePeak keeps the traffic since the trouble was worst, by which a recovery is judged.
+// e and tests have taken the window.
+func (t *track) notePeak(e *episode, tests []cusum) {
+	top := 0.0
+	for i := range tests {
+		top = max(top, tests[i].level)
+	}
+	if e.open && (top >= t.peak || e.openedAt == t.last+windowLength) {
+		t.peak, t.sincePeak = top, totals{}
+	} else {
+		t.sincePeak.add(&t.now.totals)
+	}
 }
 
 // long reports whether the run has gone on like a stream's.
@@ -133,9 +183,9 @@ type groupKey struct{ subject, segment string }
 type forecastGroup struct {
 	groupKey
 	groupState
-	track     *track
-	now       tally // in the frame being folded
-	learnedAt int64 // the latest time that it was learned from, even if that was undone
+	track          *track
+	now, nowLately tally // in the frame being folded: all, and those to people capped lately
+	learnedAt      int64 // the latest time that it was learned from, even if that was undone
 }
 
 type groupState struct {
@@ -143,8 +193,11 @@ type groupState struct {
 	forecast        forecast
 	forecastAt      int64 // the run's start or the hour that the forecast is for
 	runStart        int64
-	run, beforeRise tally // the run so far, and as it stood before the present rise
-	sample          tally // not yet learned from
+	run, beforeRise tally   // the run so far, and as it stood before the present rise
+	sample          tally   // not yet learned from, with the effect of mix taken out
+	sampleLately    tally   // those of them to people capped lately, as they were
+	sampleCapped    float64 // as they were
+	mix             float64 // what the recipients add to the forecast, in log-odds
 }
 
 func (t *track) group(subject, segment string) *forecastGroup {

@@ -140,7 +140,7 @@ func ofSeverity(alerts []pipeline.Alert, severity string) []pipeline.Alert {
 }
 
 func pages(alerts []pipeline.Alert) []pipeline.Alert {
-	return ofSeverity(alerts, pipeline.SeverityCritical)
+	return slices.DeleteFunc(ofSeverity(alerts, pipeline.SeverityCritical), detect.IsPart)
 }
 
 // expect requires exactly these alerts, each written "severity rule scope name".
@@ -149,6 +149,9 @@ func expect(t *testing.T, alerts []pipeline.Alert, want ...string) {
 	var got []string
 	texts := ""
 	for _, a := range alerts {
+		if a.PartOf != nil {
+			a.Severity = "part"
+		}
 		got = append(got, fmt.Sprint(a.Severity, " ", a.Rule, " ", a.Scope, " ", a.Name))
 		texts += "\n\n" + a.Text
 	}
@@ -164,4 +167,9 @@ func expectBetween(t *testing.T, what string, got time.Time, from, to time.Durat
 	}
 }
 
-const spike = "critical CappedRateSpike "
+const spike, part = "critical CappedRateSpike ", "part CappedRateSpike "
+
+// noInputRule is for traffic that stops on purpose.
+func noInputRule() detect.Config {
+	return detect.Config{Rules: detect.Rules{Mutes: []detect.Mute{{Rule: pipeline.RuleInputStopped}}}}
+}

@@ -36,6 +36,7 @@ Runbook: https://wiki.example/runbook#cappedratespike`
 
 func TestCauses(t *testing.T) {
 	sale, bad, fine := offer("sale"), phase{10, 1000, 700}, phase{10, 1000, 100}
+	beside := func() *traffic { return usual(10).journey(labels{Template: "cart"}, 20, 2, phase{20, 20, 2}) }
 	retries, billed := usual(10), newTraffic()
 	retries.edit = func(c *pipeline.Cell) { c.Retries = c.Capped }
 	billed.edit = func(c *pipeline.Cell) { c.BilledMarketing = c.Attempted - c.Failed }
@@ -43,23 +44,27 @@ func TestCauses(t *testing.T) {
 		cause, action string
 		traffic       *traffic
 	}{
-		{"One tired audience: the same template", "Pause campaign sale; do not retry these people before 2026-12-09 12:10 UTC", badSale()},
+		{"We cannot tell", "Pause campaign sale; do not retry these people before 2026-12-09 12:1", badSale()},
+		{"One tired audience: the same template", "Pause campaign sale", beside().send(0, sale, bad)},
 		{"people in BR", "Pause campaign sale", usual(10).send(0, sale, fine).send(0, with(sale, labels{Country: "BR"}), bad)},
 		{"One sending number: two", "Pause campaign sale", usual(10).send(0, sale, fine).send(0, with(sale, labels{Number: "two"}), bad)},
-		{"follows template offer", "Pause campaign sale", usual(10).send(0, sale, bad).send(time.Minute, offer("sale2"), bad)},
+		{"follows template offer", "Pause campaign sale", beside().send(0, sale, bad).send(time.Minute, offer("sale2"), bad)},
 		{"follows template offer", "Pause template offer", randomTraffic(1).history(sale, 10).scatter(0, time.Hour, 100, 10, 0.6)},
-		{"fresh has no healthy history", "Pause campaign sale", usual(10).send(0, labels{Template: "fresh", Campaign: "sale"}, bad)},
+		{"fresh has no healthy history", "Pause campaign sale", beside().send(0, labels{Template: "fresh", Campaign: "sale"}, bad)},
 		{"131066", "Pause campaign sale", usual(10).send(0, with(sale, labels{Code: 131066}), bad)},
 		{"later in the list", "Pause campaign sale", newTraffic().send(0, sale, fine, phase{10, 1000, 500})},
 		{"too little history", "Pause campaign sale", newTraffic().send(0, sale, phase{10, 1000, 900})},
 		{"Early retries: 70%", "Stop the retries in campaign sale", retries.send(0, sale, bad)},
-		{"The whole account: 5 templates", "marketing that can wait", accountWide()},
+		{"The whole account", "marketing that can wait", accountWide()},
 		{"It billed 9,000 of them as marketing", "appeal", billed.send(0, orders, fine)},
 		{"Error 131042", "payment method", newTraffic().send(0, with(sale, labels{Code: 131042}), bad)},
 		{"Error 190", "access token", newTraffic().send(0, with(sale, labels{Code: 190}), bad)},
 		{"Error 132015", "Stop sending template offer", newTraffic().send(0, with(sale, labels{Code: 132015}), bad)},
 	} {
-		alerts := pages(c.traffic.replay(detect.Config{}))
+		if over := pages(c.traffic.replay(detect.Config{}))[0]; strings.Contains(over.Text, "Pause") || strings.Contains(over.Text, "Stop") {
+			t.Errorf("once over, it says\n%s", over.Text)
+		}
+		alerts := pages(startWith(noInputRule(), c.traffic, 0).run(c.traffic, 25*time.Minute).stored)
 		if len(alerts) != 1 || !strings.Contains(alerts[0].Cause, c.cause) || !strings.Contains(alerts[0].Action, c.action) {
 			t.Errorf("want %q and %q in %+v", c.cause, c.action, alerts)
 		}

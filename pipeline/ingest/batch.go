@@ -62,7 +62,7 @@ func (b *batch) account(record pipeline.Record, before mark) {
 
 	for i := before.facts; i < after.facts; i++ {
 		fact := &b.Facts[i]
-		if fact.Status == "" {
+		if fact.Kind == pipeline.KindSend {
 			receipt.Sends++
 		} else {
 			receipt.Statuses++

@@ -1,6 +1,9 @@
 package webhook
 
-import "capwatch/pipeline"
+import (
+	"capwatch/internal/format/outcome"
+	"capwatch/pipeline"
+)
 
 // Send appends to a batch the send record, or the array of them, that a record
 // of the sends topic holds. What cannot be read becomes a Reject.
@@ -69,5 +72,8 @@ func (d *Decoder) readSend(send value) *fault {
 		return &fault{reasonBadCode, "error_code is neither a whole number nor an error that capwatch knows"}
 	}
 	fact.Kind = pipeline.KindSend
+	if send.get("message_status").is("held_for_quality_assessment") {
+		fact.Status = outcome.Held
+	}
 	return d.addFact(&fact, id, sentAt)
 }

@@ -67,3 +67,9 @@ func TestLongLabelNamesTheLimit(t *testing.T) {
 	equal(t, len(batch.Facts), 0)
 	equal(t, only(t, batch.Rejects).Detail, "journey is over the limit of 512 bytes (CAPWATCH_MAX_LABEL_BYTES)")
 }
+
+func TestSendThatMetaHolds(t *testing.T) {
+	for status, want := range map[string]string{"held_for_quality_assessment": "held", "accepted": ""} {
+		equal(t, only(t, decodeSend(sendWith(`"message_status":"`+status+`"`)).Facts).Status, want)
+	}
+}

@@ -57,7 +57,7 @@ func NewGrouper(links detect.Config) *Grouper {
 // stateOf returns nil for an alert that can have no part in a platform incident.
 func (g *Grouper) stateOf(alert pipeline.Alert) *ruleState {
 	for _, r := range g.rules {
-		if r.rule == alert.Rule && alert.Account != pipeline.Unknown {
+		if r.rule == alert.Rule && alert.Account != pipeline.Unknown && !detect.IsPart(alert) {
 			return r
 		}
 	}

@@ -23,7 +23,7 @@ func owned(alert pipeline.Alert, directory *business.Directory) pipeline.Alert {
 	const ownerHeading, partLine = "Business: ", "Part of a wider incident, which has paged already. It is probably not this account's doing."
 	// A stored alert has these lines already.
 	lines := slices.DeleteFunc(strings.Split(alert.Text, "\n"), func(line string) bool { return line == partLine || strings.HasPrefix(line, ownerHeading) })
-	if alert.PartOf != nil {
+	if alert.PartOf != nil && !detect.IsPart(alert) {
 		lines = slices.Insert(lines, 1, partLine)
 	}
 	if directory != nil && alert.Business != alert.Account {
@@ -51,15 +51,19 @@ func describe(alert *pipeline.Alert, accounts []string, links detect.Config, dir
 
 	status, progress := "CRITICAL", "Since "+alert.Since.Format(clockLayout)+". More accounts may join, and will not page."
 	if alert.ResolvedAt != nil {
-		status = "RESOLVED"
+		status, alert.Action = "RESOLVED", "Tell the clients that it is over, and not to retry capped people for 24 hours."
 		progress = fmt.Sprintf("From %s to %s. An account that stayed in trouble has paged by itself.", alert.Since.Format(clockLayout), alert.LastBadAt.Format(clockLayout))
 	}
+	alert.CauseKind, alert.FirstCauseKind = pipeline.CausePlatform, pipeline.CausePlatform
 	businesses := map[string]bool{}
 	for _, account := range accounts {
 		businesses[directory.Of(account)] = true
 	}
 	alert.Text = fmt.Sprintf("%s %s: %s accounts of %s businesses at once. %s\n%s\nAccounts: %s\nLikely cause: %s\nAction: %s",
 		status, alert.Rule, textfmt.Count(len(accounts)), textfmt.Count(len(businesses)), outcome, progress, list(accounts, directory), alert.Cause, alert.Action)
+	if links.Link(alert); alert.ConsoleURL != "" {
+		alert.Text += "\nDetails: " + alert.ConsoleURL
+	}
 	if links.GrafanaURL != "" {
 		alert.DashboardURL = dashboardLink(alert, links.GrafanaURL)
 		alert.Text += "\nDashboard: " + alert.DashboardURL

@@ -11,6 +11,7 @@ import (
 	"capwatch/internal/base/textfmt"
 	"capwatch/internal/domain/person"
 	"capwatch/internal/format/marketing"
+	"capwatch/internal/format/outcome"
 	"capwatch/pipeline"
 	"capwatch/pipeline/suppress"
 )
@@ -120,6 +121,9 @@ func timelineOf(m *person.MessageDetail, h *person.History, now time.Time) []Tim
 			what := step.Status
 			if step.Kind == pipeline.KindSend {
 				what = "your sender recorded the send"
+				if step.Status == outcome.Held {
+					what += ", which Meta held for pacing"
+				}
 			}
 			if step.Code != 0 {
 				what += fmt.Sprintf(" with error %d (%s)", step.Code, pipeline.Describe(step.Code).Meaning)

@@ -32,6 +32,7 @@ type Report struct {
 	Totals   pipeline.Counts `json:"totals"`
 	// Awaiting counts send records that have no status yet. They are in no other figure.
 	Awaiting int64            `json:"awaiting"`
+	Held     int64            `json:"held"` // those of Awaiting that Meta holds for pacing
 	By       map[string][]Row `json:"by"`
 	Alerts   []pipeline.Alert `json:"alerts"`
 	Backtest []Backtest       `json:"backtest,omitzero"`      // replay only
@@ -125,6 +126,7 @@ func Count(ctx context.Context, db reportdb.DB, span aggregate.Span, campaign st
 		case "account":
 			r.Totals.Add(slice.Counts)
 			r.Awaiting += slice.Awaiting
+			r.Held += slice.Held
 			failures.Add(slice.Failures)
 			r.add("business", Row{Name: cmp.Or(scope.Directory.Of(slice.Name), pipeline.Unknown), Counts: row.Counts, Unread: row.Unread})
 		case "error_code":

@@ -95,6 +95,9 @@ func (r *Report) writeTotals(p *page) {
 	if r.Awaiting > 0 {
 		p.line("")
 		p.prose("Not counted above: %s with no status yet.", textfmt.Plural(r.Awaiting, "send record"))
+		if r.Held > 0 {
+			p.prose("Meta holds %s of them for pacing, which can take an hour.", textfmt.Count(r.Held))
+		}
 	}
 }
 

@@ -18,6 +18,9 @@ const (
 	Failed    = "failed"
 )
 
+// Held marks the send record of a message that Meta holds for pacing.
+const Held = "held"
+
 // These patterns match text as plainWords gives it, in English, Portuguese, Spanish and Indonesian.
 const (
 	sentWords      = `sent|dispatched|enviad[oa]|terkirim|dikirim`

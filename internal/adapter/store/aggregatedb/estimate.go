@@ -26,29 +26,36 @@ func counted(from string) string {
 	GROUP BY account HAVING countIf(kind = 2) = 0 AND countIf(kind = 16) > 0))`
 }
 
-// caps lists the caps of the span and the day before it. A failure is no cap if
+// caps lists the caps of the span and the two days before it. A failure is no cap if
 // the message reached another of the person's devices.
 const caps = `
-WITH toDateTime(greatest({from:UInt32} - 86400, 0), 'UTC') AS day_before,
+WITH toDateTime(greatest({from:UInt32} - 172800, 0), 'UTC') AS days_before,
 	failures AS (
 		SELECT person, time, key, member, if(account = '', '(unknown)', toString(account)) AS sender FROM facts
-		WHERE time >= day_before AND time < toDateTime({to:UInt32}, 'UTC')
+		WHERE time >= days_before AND time < toDateTime({to:UInt32}, 'UTC')
 			AND code IN (SELECT error_code FROM watched_codes) AND kind IN (1, 16) AND person != 0)
 SELECT person, time AS cap, key, sender AS account FROM failures
 WHERE (key, member) NOT IN (
 	SELECT key, member FROM facts PREWHERE key IN (SELECT key FROM failures)
-	WHERE time >= toDateTime(greatest({from:UInt32} - 90000, 0), 'UTC') AND kind IN (4, 8))`
+	WHERE time >= toDateTime(greatest({from:UInt32} - 176400, 0), 'UTC') AND kind IN (4, 8))`
 
 // unfolded is a table expression for the messages of a span, read from the facts.
 func (d DB) unfolded() string {
 	return d.store.Target.OnEveryShard("SELECT * FROM fold_messages(from = {from:UInt32}, to = {to:UInt32}, since = {since:UInt32}, until = 4294967295)")
 }
 
-// toSum is a table expression for what the windows need of some messages m, with after_cap.
-func toSum(afterCap, from string) string {
-	return "(SELECT m.time AS time, " + commondb.Dimensions + ", billed_category, has_send_record, attempted, delivered, read, failed, " +
-		afterCap + " AS after_cap FROM " + from + ")"
+// toSum is a table expression for what the windows need of some messages m, with their marks.
+func toSum(marks, from string) string {
+	return "(SELECT m.time AS time, m.key AS key, " + commondb.Dimensions + ", billed_category, has_send_record, attempted, delivered, read, failed, " +
+		marks + " FROM " + from + ")"
 }
+
+const (
+	noMarks = "false AS after_cap, false AS capped_lately, 0 AS repeated"
+	// A repeat is known once its message is folded, a moment after the tick has first counted it.
+	foldedRepeats = "m.key GLOBAL IN (SELECT key FROM folded FINAL PREWHERE time >= toDateTime({from:UInt32}, 'UTC') AND time < toDateTime({to:UInt32}, 'UTC') WHERE present AND repeated"
+	exactMarks    = isAfterCap + " AS after_cap, " + isCappedLately + " AS capped_lately, (" + foldedRepeats + " > 0)) + (" + foldedRepeats + " = 2)) AS repeated"
+)
 
 // earlierCells are the stored cells of the minute in which a span starts, before that start.
 const earlierCells = `
@@ -59,7 +66,7 @@ WHERE minute = toStartOfMinute(toDateTime({from:UInt32}, 'UTC')) AND time < toDa
 func (d DB) Recompute(ctx context.Context, span aggregate.Span) error {
 	// On a cluster each shard groups its own messages. A cap and its retry have different
 	// keys, so the caps are gathered and sent to every shard, which is what GLOBAL does.
-	messages := toSum(isAfterCap, "(SELECT *, "+asBusiness+" FROM "+d.unfolded()+") AS m "+
+	messages := toSum(exactMarks, "(SELECT *, "+asBusiness+" FROM "+d.unfolded()+") AS m "+
 		"GLOBAL ASOF LEFT JOIN (SELECT person, cap, key, "+asBusiness+" FROM "+d.store.Target.OnEveryShard(caps)+") AS caps"+onLatestCap+" WHERE "+isMessage)
 	return d.replaceSpan(ctx, span, messages, store.Params{"since": "0"})
 }
@@ -81,7 +88,7 @@ SELECT groupArrayIf({most:UInt32})(key, counts), least(near, ifNull(minOrNullIf(
 	WHERE present GROUP BY key)`
 
 // Estimate replaces the 10 s windows of span with the fold of the facts dated since or later.
-// It counts no retries, since a busy day's caps cost far more than a minute's messages.
+// It counts no retries or repeats, since a busy day's caps cost far more than a minute's messages.
 func (d DB) Estimate(ctx context.Context, span aggregate.Span, since time.Time) error {
 	values := store.Params{"from": store.Seconds(span.From), "since": store.Seconds(since), "most": strconv.Itoa(mostEarlier)}
 	var earlier []uint64
@@ -95,7 +102,7 @@ func (d DB) Estimate(ctx context.Context, span aggregate.Span, since time.Time) 
 	values["earlier"] = list(earlier, func(key uint64) string { return strconv.FormatUint(key, 10) })
 	// Each block reads every distinct set of labels in it again, and many accounts have tens of thousands.
 	ctx = store.Tune(ctx, clickhouse.Settings{"max_block_size": 500_000})
-	return d.replaceSpan(ctx, span, toSum("false", d.unfolded()+" AS m WHERE m.key NOT IN {earlier:Array(UInt64)} AND "+counted("from")), values)
+	return d.replaceSpan(ctx, span, toSum(noMarks, d.unfolded()+" AS m WHERE m.key NOT IN {earlier:Array(UInt64)} AND "+counted("from")), values)
 }
 
 func (d DB) replaceSpan(ctx context.Context, span aggregate.Span, messages string, values store.Params) error {
@@ -103,7 +110,7 @@ func (d DB) replaceSpan(ctx context.Context, span aggregate.Span, messages strin
 	if err != nil {
 		return err
 	}
-	cells := cellsOf(messages)
+	cells := cellsOf(messages, commondb.InSpan("time"))
 	if span.From.Unix()%60 != 0 {
 		cells += " UNION ALL " + earlierCells // a row is a whole minute
 	}

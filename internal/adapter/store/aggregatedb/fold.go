@@ -44,7 +44,7 @@ func selected(s folding.Selection, sortedBy string) (string, store.Params) {
 func selectedFacts(s folding.Selection) (string, store.Params) {
 	condition, values := selected(s, "toStartOfTenMinutes(time)")
 	if s.Offsets != nil {
-		condition += ` AND kafka_offset >= transform(toInt64(kafka_partition) * 2 + (status = ''),
+		condition += ` AND kafka_offset >= transform(toInt64(kafka_partition) * 2 + (kind = 1),
 			{sources:Array(Int64)}, {offsets:Array(Int64)}, toInt64(9223372036854775807))`
 		values["offsets"] = list(s.Offsets, func(o folding.Offset) string { return fmt.Sprint(o.First) })
 		values["sources"] = list(s.Offsets, func(o folding.Offset) string {
@@ -116,14 +116,14 @@ WHERE ` + wanted + " AND time >= toDateTime({began:UInt32}, 'UTC')"
 // known is the time before which a row has had its retries found.
 const known = "fromUnixTimestamp64Micro({known:Int64}, 'UTC')"
 
-// insertFolded spares MarkAfterCap the usual late fact, which changes neither a message's place, nor its account, nor its caps.
+// insertFolded spares MarkAfterCap the usual late fact, which changes neither a message's place nor its bearing on others.
 const insertFolded = `
-INSERT INTO folded (%[1]s, after_cap, carried, present, revision, written)
-SELECT %[1]s, was_after_cap, was_present AND last_revision < ` + known + ` AND old_account = account AND old_caps = if(delivered, [], cap_times), true, ` + thisStep + `, ` + thisStep + `
+INSERT INTO folded (%[1]s, after_cap, capped_lately, repeated, carried, present, revision, written)
+SELECT %[1]s, marks.1, marks.2, marks.3, was_present AND last_revision < ` + known + ` AND old_bearing = ` + bearsOnOthers + `, true, ` + thisStep + `, ` + thisStep + `
 FROM %[2]s AS m
 GLOBAL LEFT JOIN (
 	SELECT ` + place + `, max(revision) AS last_revision, argMax(present, revision) AS was_present,
-		argMax(after_cap, revision) AS was_after_cap, argMax(account, revision) AS old_account, argMax(if(delivered, [], cap_times), revision) AS old_caps
+		argMax((after_cap, capped_lately, repeated), revision) AS marks, argMax(` + bearsOnOthers + `, revision) AS old_bearing
 	FROM folded PREWHERE %[3]s GROUP BY ` + place + `) AS before USING (` + place + `)
 WHERE %[4]s`
 

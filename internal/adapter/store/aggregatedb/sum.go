@@ -12,24 +12,31 @@ import (
 	"capwatch/internal/adapter/store/commondb"
 	"capwatch/internal/format/folding"
 	"capwatch/internal/format/marketing"
+	"capwatch/internal/format/outcome"
 	"capwatch/pipeline/aggregate"
 )
 
-const measures = "attempted, delivered, read, failed, awaiting, with_send, retries, billed_marketing, billed_utility, billed_authentication"
+const measures = "attempted, delivered, read, failed, awaiting, with_send, retries, billed_marketing, billed_utility, billed_authentication, " +
+	"capped_lately, repeats, repeats_in_campaign, held"
 
 // expiringBefore is the time before which 10 s windows have expired, or will within a day.
 const expiringBefore = "(SELECT if(argMax(windows_10s_days, revision) AS days = 0, toDateTime(0), now() - toIntervalDay(days - 1)) FROM policy)"
 
 // cellsOf groups a table expression of messages into cells. A retry is marketing to a
 // person whose latest cap, on another message, came less than a day before.
-func cellsOf(messages string) string {
+// ofTheirTimes is a condition on facts that the messages' send records meet.
+func cellsOf(messages, ofTheirTimes string) string {
 	return `
 SELECT toStartOfMinute(m.time) AS start, toUInt8(intDiv(toSecond(m.time), 10) * 10) AS second, ` + commondb.Dimensions + `,
 	countIf(m.attempted) AS attempted, countIf(m.delivered) AS delivered, countIf(m.read) AS read, countIf(m.failed) AS failed,
 	countIf(NOT m.attempted) AS awaiting, countIf(m.attempted AND has_send_record) AS with_send,
 	countIf(m.attempted AND after_cap AND ` + marketing.MessageSQL + `) AS retries,
 	countIf(billed_category = 'marketing') AS billed_marketing, countIf(billed_category = 'utility') AS billed_utility,
-	countIf(billed_category = 'authentication') AS billed_authentication
+	countIf(billed_category = 'authentication') AS billed_authentication,
+	countIf(m.attempted AND m.capped_lately AND ` + marketing.MessageSQL + `) AS capped_lately,
+	countIf(m.attempted AND repeated > 0 AND ` + marketing.MessageSQL + `) AS repeats,
+	countIf(m.attempted AND repeated = 2 AND ` + marketing.MessageSQL + `) AS repeats_in_campaign,
+	countIf(NOT m.attempted AND m.key GLOBAL IN (SELECT key FROM facts WHERE ` + ofTheirTimes + ` AND kind = 1 AND status = '` + outcome.Held + `')) AS held
 FROM ` + messages + ` AS m
 GROUP BY start, second, ` + commondb.Dimensions
 }
@@ -63,7 +70,8 @@ func (d DB) Sum(ctx context.Context, minutes []time.Time, live, asOf time.Time) 
 	}
 	const revision = "if(start >= toDateTime({live:UInt32}, 'UTC'), fromUnixTimestamp64Micro({as_of:Int64}), now64(6))"
 	values := store.Params{"starts": list(minutes, store.Seconds), "live": store.Seconds(live), "as_of": micros(asOf)}
-	return d.exec(ctx, replaceWindows(cellsOf(messages), "toUInt32(start) IN {starts:Array(UInt32)}", revision), values)
+	const ofTheirTimes = "toUInt32(toStartOfTenMinutes(time)) IN (SELECT DISTINCT intDiv(arrayJoin({starts:Array(UInt32)}), 600) * 600)"
+	return d.exec(ctx, replaceWindows(cellsOf(messages, ofTheirTimes), "toUInt32(start) IN {starts:Array(UInt32)}", revision), values)
 }
 
 // RollUp replaces the hourly windows of span with the sums of its 10 s windows.

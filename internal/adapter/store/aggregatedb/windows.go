@@ -30,7 +30,8 @@ func (d DB) Windows(ctx context.Context, span aggregate.Span, visit func(pipelin
 
 func (d DB) windows(ctx context.Context, span aggregate.Span, visit func(pipeline.Window)) error {
 	query := "SELECT toInt64(time), " + commondb.Dimensions + `, toInt64(attempted), toInt64(delivered), toInt64(read), toInt64(failed), toInt64(capped),
-	toInt64(awaiting), toInt64(with_send), toInt64(retries), toInt64(billed_marketing)
+	toInt64(awaiting), toInt64(with_send), toInt64(retries), toInt64(billed_marketing),
+	toInt64(capped_lately), toInt64(repeats), toInt64(repeats_in_campaign), toInt64(held)
 FROM counts_10s WHERE ` + commondb.InSpan("minute") + " ORDER BY time"
 	var window pipeline.Window
 	var start int64
@@ -38,6 +39,7 @@ FROM counts_10s WHERE ` + commondb.InSpan("minute") + " ORDER BY time"
 	columns := []any{
 		&start, &c.Account, &c.Number, &c.Template, &c.Category, &c.Campaign, &c.Segment, &c.Journey, &c.Country, &c.Code,
 		&c.Attempted, &c.Delivered, &c.Read, &c.Failed, &c.Capped, &c.Awaiting, &c.WithSend, &c.Retries, &c.BilledMarketing,
+		&c.CappedLately, &c.Repeats, &c.RepeatsInCampaign, &c.Held,
 	}
 	err := d.store.Each(ctx, query, commondb.SpanParams(span), func(scan store.Scanner) error {
 		if err := scan(columns...); err != nil {

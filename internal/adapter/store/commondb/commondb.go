@@ -85,9 +85,13 @@ func (d DB) Alerts(ctx context.Context, span aggregate.Span) ([]pipeline.Alert, 
 SELECT body FROM alert_states FINAL
 WHERE id IN (SELECT id FROM alerts WHERE fired_at < toDateTime({to:UInt32}, 'UTC') AND ifNull(resolved_at >= toDateTime({from:UInt32}, 'UTC'), true))
 ORDER BY fired_at, id`
-	alerts, err := ReadAlerts(ctx, d.store, query, SpanParams(span))
-	// One with no account is about the pipeline or the platform, and may name other clients.
-	alerts = slices.DeleteFunc(alerts, func(a pipeline.Alert) bool { return !d.scope.IsAll() && (a.Account == "" || !d.scope.Has(a.Account)) })
+	return d.ScopedAlerts(ctx, query, SpanParams(span))
+}
+
+// ScopedAlerts is ReadAlerts without those of other scopes.
+func (d DB) ScopedAlerts(ctx context.Context, query string, values store.Params) ([]pipeline.Alert, error) {
+	alerts, err := ReadAlerts(ctx, d.store, query, values)
+	alerts = slices.DeleteFunc(alerts, func(a pipeline.Alert) bool { return !d.Owns(a.Account) })
 	for i, alert := range alerts {
 		if d.scope.Directory != nil && alert.Account != "" {
 			alerts[i].Business = d.scope.Directory.Of(alert.Account) // it may have moved since
@@ -100,7 +104,8 @@ ORDER BY fired_at, id`
 func ReadAlerts(ctx context.Context, db *store.Store, query string, values store.Params) ([]pipeline.Alert, error) {
 	alerts := []pipeline.Alert{}
 	err := store.Stream(ctx, db, query, values, store.Column[string], func(body string) error {
-		alerts = append(alerts, pipeline.Alert{})
+		// An alert that an earlier release stored has no kind of cause.
+		alerts = append(alerts, pipeline.Alert{CauseKind: pipeline.CauseUndecided, FirstCauseKind: pipeline.CauseUndecided})
 		return json.Unmarshal([]byte(body), &alerts[len(alerts)-1])
 	})
 	return alerts, store.Failed("read alerts", err)

@@ -50,7 +50,7 @@ type businessView struct {
 
 func businessViews() []businessView {
 	const cell = "account number template category campaign segment journey country error_code attempted delivered read failed capped " +
-		"awaiting with_send retries billed_marketing billed_utility billed_authentication"
+		"awaiting with_send retries billed_marketing billed_utility billed_authentication capped_lately repeats repeats_in_campaign held"
 	return []businessView{
 		{source: "counts_10s", shared: "minute time", own: cell},
 		{source: "counts_hourly", shared: "time", own: cell},

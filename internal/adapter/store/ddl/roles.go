@@ -29,8 +29,10 @@ type needs struct {
 }
 
 const (
-	readCounts = "counts_between counts_10s counts_hourly alerts baselines template_events account_events receipts heartbeats "
-	readPeople = "businesses watched_codes template_categories facts inbound_messages person_facts person_links person_preferences erased_opt_outs erase_keys "
+	readCounts    = "counts_between counts_10s counts_hourly alerts baselines template_events account_events receipts heartbeats "
+	readIncidents = "alerts alert_events alert_acks mutes "
+	onCallWrites  = "alert_acks mutes"
+	readPeople    = "businesses watched_codes template_categories facts inbound_messages person_facts person_links person_preferences erased_opt_outs erase_keys "
 )
 
 func allNeeds() []needs {
@@ -39,13 +41,15 @@ func allNeeds() []needs {
 			read:   "horizon receipts lost_offsets counts_hourly template_events account_events",
 			insert: "facts inbound_messages preferences template_events account_events link_clicks sending_numbers rejects receipts lost_offsets"},
 		{name: "aggregate", purpose: "aggregate",
-			read:   "businesses fold_messages folded settle_runs label_limits counts_10s counts_hourly alerts alert_deliveries error_codes horizon receipts lost_offsets heartbeats person_facts person_links person_preferences",
-			insert: "policy account_businesses error_codes folded settle_progress label_limits windows windows_hourly baselines alert_states alert_deliveries heartbeats person_links person_preferences",
+			read:   "businesses fold_messages folded settle_runs label_limits counts_10s counts_hourly alerts alert_deliveries error_codes horizon receipts lost_offsets heartbeats person_facts person_links person_preferences template_events account_events mutes",
+			insert: "alert_events brakes policy account_businesses error_codes folded settle_progress label_limits windows windows_hourly baselines alert_states alert_deliveries heartbeats person_links person_preferences",
 			expire: "facts folded settle_progress label_limits person_facts inbound_messages link_clicks windows windows_hourly baselines account_events alert_states alert_deliveries " +
-				"rejects receipts heartbeats",
+				"alert_events alert_acks mutes rejects receipts heartbeats",
 			deleteFrom: "person_links"},
 		{name: "api", purpose: "capwatch api, preflight, suppressions, explain, report, audit and doctor",
-			read: readCounts + readPeople + "fold_messages folded settle_runs label_limits horizon lost_offsets rejects preferences link_clicks"},
+			read:   readCounts + readPeople + readIncidents + "brakes fold_messages folded settle_runs label_limits horizon lost_offsets rejects preferences link_clicks",
+			insert: onCallWrites},
+		{name: "oncall", purpose: "capwatch alerts", read: readIncidents + "businesses", insert: onCallWrites},
 		{name: "rejects", purpose: "capwatch rejects", read: "rejects", insert: "rejects"},
 		{name: "opt", purpose: "capwatch opt-out and opt-in", read: readPeople, insert: "preferences"},
 		{name: "erase", purpose: "capwatch erase",

@@ -32,8 +32,8 @@ type DimensionCounts struct {
 	Dimension, Name string
 	Account         string // only in a fleet, and for the labels that each client names for itself
 	pipeline.Counts
-	Awaiting int64
-	Failures caveat.Failures
+	Awaiting, Held int64
+	Failures       caveat.Failures
 }
 
 // CountsByDimension splits span's messages by each dimension in turn, in order of name.
@@ -43,10 +43,10 @@ func (d DB) CountsByDimension(ctx context.Context, span aggregate.Span, campaign
 SELECT part.1 AS dimension, part.2 AS name,
 	if({fleet:Bool} AND dimension IN ('template', 'campaign', 'segment', 'journey'), toString(account), '') AS owner,
  toInt64(sum(attempted)), toInt64(sum(delivered)), toInt64(sum(read)),
-	toInt64(sum(failed)), toInt64(sum(capped)), toInt64(sum(awaiting)), ` + commondb.OtherFailures + `
+	toInt64(sum(failed)), toInt64(sum(capped)), toInt64(sum(awaiting)), toInt64(sum(held)), ` + commondb.OtherFailures + `
 FROM (
 	SELECT ` + commondb.Dimensions + `, sum(c.attempted) AS attempted, sum(c.delivered) AS delivered, sum(c.read) AS read,
-		sum(c.failed) AS failed, sum(c.capped) AS capped, sum(c.awaiting) AS awaiting
+		sum(c.failed) AS failed, sum(c.capped) AS capped, sum(c.awaiting) AS awaiting, sum(c.held) AS held
 	FROM counts_between(from = {from:UInt32}, to = {to:UInt32}) AS c
 	WHERE ` + d.InScope("account") + ` AND ({campaign:String} = '' OR campaign = unhex({campaign:String})) GROUP BY ` + commondb.Dimensions + `)
 ARRAY JOIN [('account', toString(account)), ('number', number), ('template', template), ('category', category),
@@ -56,7 +56,7 @@ GROUP BY dimension, name, owner ORDER BY dimension, name, owner`
 	values := campaignParams(span, campaign)
 	values["fleet"] = strconv.FormatBool(d.Scope().IsFleet())
 	parts, err = store.Collect(ctx, d.store, "the counts", query, values, func(c *DimensionCounts) []any {
-		return []any{&c.Dimension, &c.Name, &c.Account, &c.Attempted, &c.Delivered, &c.Read, &c.Failed, &c.Capped, &c.Awaiting, (*map[uint32]int64)(&c.Failures)}
+		return []any{&c.Dimension, &c.Name, &c.Account, &c.Attempted, &c.Delivered, &c.Read, &c.Failed, &c.Capped, &c.Awaiting, &c.Held, (*map[uint32]int64)(&c.Failures)}
 	})
 	for i, c := range parts {
 		if c.Dimension == "error_code" {
