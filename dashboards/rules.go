@@ -121,6 +121,15 @@ func rules() []rule {
 		mirror(pipeline.RuleDeliveryOutage, critical, "failed",
 			"Most messages of a number fail, for a reason other than 131049",
 			value+" messages of "+subject+" have failed."+more),
+		mirror(pipeline.RuleRepeatedSends, critical, "attempted",
+			"The same people are getting the same marketing again within hours",
+			"A real share of the "+value+" messages of "+subject+" were repeats: a double send or a retry loop."+more),
+		mirror(pipeline.RuleMetaNotice, asStored, "0",
+			"Meta has acted on an account or on a template in use, or has said that it will",
+			"Meta has sent a notice about "+subject+"."+more),
+		mirror(pipeline.RuleCappedRateHigh, warning, "capped",
+			"Most of an account's marketing has been capped for days",
+			value+" messages of "+subject+" have been capped. That is usual for it, and should not be."+more),
 		mirror(pipeline.RuleEarlyRetries, warning, "attempted",
 			"Messages are going to people who were capped under 24 hours ago",
 			"A real share of the "+value+" messages of "+subject+" were early retries, which can prolong the block."+more),
@@ -132,6 +141,10 @@ func rules() []rule {
 			"A label has too many distinct values",
 			"Further values in "+subject+" are counted together as (other). The label may hold an order or user id.").
 			onPipelinePage(pipelineLabelsPanel, incidentRange+incidentFilter),
+		mirror(pipeline.RuleInputStopped, critical, "attempted",
+			"Statuses have stopped although some are due, or nearly all input is refused",
+			"Until that is fixed, a quiet dashboard means nothing for "+subject+".").
+			onPipelinePage(pipelineLagPanel, incidentRange),
 		mirror(pipeline.RulePipelineBlind, critical, "attempted",
 			"capwatch cannot see current traffic",
 			"Ingest is far behind, or sends have no statuses. Until that is fixed, a quiet dashboard means nothing.").

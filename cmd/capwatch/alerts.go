@@ -13,7 +13,12 @@ import (
 )
 
 type alertsCommand struct {
-	Test alertsTestCommand `cmd:"" help:"Send a trial through every alert route, and print each answer."`
+	List   alertsListCommand   `cmd:"" default:"withargs" help:"List the alerts that are firing, and the mutes."`
+	Show   alertsShowCommand   `cmd:"" help:"Print one alert with its timeline."`
+	Ack    alertsAckCommand    `cmd:"" help:"Say in an alert's timeline that you have it in hand."`
+	Mute   alertsMuteCommand   `cmd:"" help:"Hide some traffic from the detector for a while."`
+	Unmute alertsUnmuteCommand `cmd:"" help:"End a mute."`
+	Test   alertsTestCommand   `cmd:"" help:"Send a trial through every alert route, and print each answer."`
 }
 
 type alertsTestCommand struct {

@@ -23,7 +23,7 @@ type commands struct {
 
 	Serve     serveCommand     `cmd:"" group:"Run it" help:"Run the whole pipeline on embedded engines."`
 	Engines   enginesCommand   `cmd:"" group:"Run it" help:"Run only the embedded broker and ClickHouse."`
-	API       apiCommand       `cmd:"" group:"Run it" name:"api" help:"Serve the read API."`
+	API       apiCommand       `cmd:"" group:"Run it" name:"api" help:"Serve the API and the console."`
 	Import    importCommand    `cmd:"" group:"Run it" help:"Put webhook logs and send logs on the Kafka topics."`
 	Templates templatesCommand `cmd:"" group:"Run it" help:"Keep the template catalogue current."`
 
@@ -34,7 +34,7 @@ type commands struct {
 	Audit        auditCommand        `cmd:"" group:"Ask it" help:"Find utility templates that Meta treats as marketing."`
 
 	Doctor     doctorCommand     `cmd:"" group:"Look after it" help:"Check an installation, and name each fix."`
-	Alerts     alertsCommand     `cmd:"" group:"Look after it" help:"Try the alert routes."`
+	Alerts     alertsCommand     `cmd:"" group:"Look after it" help:"List, acknowledge and mute alerts, and try their routes."`
 	Rejects    rejectsCommand    `cmd:"" group:"Look after it" help:"List, show and requeue the input that could not be read."`
 	OptOut     optOutCommand     `cmd:"" group:"Look after it" help:"Record that someone wants no marketing."`
 	OptIn      optInCommand      `cmd:"" group:"Look after it" help:"Record that someone wants marketing again."`

@@ -95,6 +95,8 @@ func annotations(alert pipeline.Alert) map[string]string {
 		"failed":        strconv.FormatInt(alert.Failed, 10),
 		"expected_rate": strconv.FormatFloat(alert.ExpectedRate, 'f', 3, 64),
 		"dashboard_url": alert.DashboardURL,
+		"cause_kind":    alert.CauseKind,
+		"console_url":   alert.ConsoleURL,
 		"runbook_url":   alert.RunbookURL,
 	}
 }

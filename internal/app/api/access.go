@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"capwatch/internal/adapter/store/oncalldb"
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/domain/business"
+	"capwatch/internal/domain/oncall"
 	"capwatch/internal/feature/audience"
 	"capwatch/internal/format/listkey"
 )
@@ -20,18 +22,29 @@ import (
 type call struct {
 	*http.Request
 	query          url.Values
+	id             string // from the path
 	config         Config
 	defaultCountry string
 
 	scope   business.Scope
 	own     string // the token's business; empty for the operator
 	reports reportdb.DB
+	onCall  oncalldb.DB
 	advisor *audience.Advisor
+	advise  func(campaign, template string) (oncall.Advice, error)
 }
 
 // admit is the one check of who is asking, and of what they may see.
 func (s *Server) admit(header http.Header, r *http.Request) (*call, error) {
-	c := &call{Request: r, config: s.Config, defaultCountry: s.DefaultCountry, reports: s.DB, advisor: s.Advisor}
+	c := &call{Request: r, config: s.Config, defaultCountry: s.DefaultCountry, reports: s.DB, onCall: s.OnCall, advisor: s.Advisor}
+	c.advise = func(campaign, template string) (oncall.Advice, error) {
+		brakes, err := s.brakes.read(r.Context(), s.OnCall)
+		return oncall.Advise(brakes, c.scope, campaign, template), err
+	}
+	// With no token, or with one in a cookie, any page in the user's browser could post here.
+	if new(http.CrossOriginProtection).Check(r) != nil {
+		return nil, &httpError{http.StatusForbidden, "a page of another site may not post here"}
+	}
 	var err error
 	if c.own, err = s.caller(header, r); err != nil {
 		return nil, err
@@ -82,7 +95,7 @@ func (c *call) narrow(name, account string) (err error) {
 		return badRequest("the query and the body name different businesses or accounts")
 	}
 	c.scope, err = directory.Scope(cmp.Or(c.own, name, c.scope.Business), cmp.Or(account, c.scope.Account))
-	c.reports, c.advisor = c.reports.In(c.scope), c.advisor.In(c.scope)
+	c.reports, c.onCall, c.advisor = c.reports.In(c.scope), c.onCall.In(c.scope), c.advisor.In(c.scope)
 	return err
 }
 
@@ -97,7 +110,7 @@ func (c *call) checkKeys(routes []string) error {
 			return badRequest("the query has a key that this route does not know; it takes %s", strings.Join(known, ", "))
 		case len(values) > 1:
 			return badRequest("%s is given more than once", key)
-		case strings.TrimSpace(values[0]) == "" && slices.Contains([]string{"business", "account", "campaign"}, key):
+		case strings.TrimSpace(values[0]) == "" && slices.Contains([]string{"business", "account", "campaign"}, key) && (key != "campaign" || c.query.Get("template") == ""):
 			return badRequest("%s is empty; leave it out to mean all", key)
 		}
 	}

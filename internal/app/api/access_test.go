@@ -18,13 +18,16 @@ import (
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/aggregatedb"
 	"capwatch/internal/adapter/store/ingestdb"
+	"capwatch/internal/adapter/store/oncalldb"
 	"capwatch/internal/adapter/store/peopledb"
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/base/settings"
 	"capwatch/internal/dev/testenv"
+	"capwatch/internal/domain/oncall"
 	"capwatch/internal/feature/audience"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
+	"capwatch/pipeline/detect"
 	"capwatch/pipeline/suppress"
 )
 
@@ -46,9 +49,10 @@ func provider(t *testing.T) *client {
 	config.Token = "operator"
 	config.BusinessTokensFile = write("tokens.csv", fmt.Sprintf("business,token_sha256\nacme,%x\nbolt,%X\n", sha256.Sum256([]byte("of-acme")), sha256.Sum256([]byte("of-bolt"))))
 	accounts := testenv.Must(labelfiles.OpenAccounts(lists, log))(t)
-	c.server = &Server{Config: config, DB: reportdb.New(db), Advisor: audience.New(peopledb.New(db), settings.Defaults[suppress.Policy]()), Log: log,
+	c.server = &Server{Config: config, DB: reportdb.New(db), OnCall: oncalldb.New(db), Advisor: audience.New(peopledb.New(db), settings.Defaults[suppress.Policy]()), Log: log,
 		Accounts: accounts, Tokens: testenv.Must(labelfiles.OpenTokens(config.BusinessTokensFile, accounts, lists, log))(t)}
 
+	c.saveBrakes = func(brakes []detect.Brake) error { return aggregatedb.New(db).SaveBrakes(t.Context(), brakes) }
 	at := time.Now().UTC().Truncate(time.Hour).Add(-2 * time.Hour)
 	var batch pipeline.Batch
 	alerts := []pipeline.Alert{{ID: "platform", State: "firing", Severity: "critical", Scope: "account", FiredAt: at, Text: "acme and bolt"}}
@@ -58,7 +62,7 @@ func provider(t *testing.T) *client {
 		alerts = append(alerts, pipeline.Alert{ID: account, State: "firing", Severity: "critical", Account: account, Scope: "campaign", Name: "of " + account, FiredAt: at})
 	}
 	for i := range alerts {
-		alerts[i].Affects = []pipeline.Affected{}
+		alerts[i].Affects, alerts[i].CauseKind, alerts[i].FirstCauseKind = []pipeline.Affected{}, "other", "other"
 	}
 	c.must(ingestdb.New(db).Insert(t.Context(), &batch))
 	c.must(aggregate.Settle(t.Context(), aggregatedb.New(db)))
@@ -75,23 +79,46 @@ const oneRecipient = `{"recipients": ["+` + capped + `"]}`
 
 func TestEveryRouteKeepsABusinessToItsOwn(t *testing.T) {
 	c := provider(t)
-	if c.spec.Paths.Len() != len(routes()) {
-		t.Fatal("some route is not in the OpenAPI file")
-	}
-	for path, item := range c.spec.Paths.Map() {
+	unwalked := routes()
+	for pattern, item := range c.spec.Paths.Map() {
 		for method, operation := range item.Operations() {
 			var keys []string
 			for _, parameter := range operation.Parameters {
-				keys = append(keys, parameter.Value.Name)
+				if parameter.Value.In == "query" {
+					keys = append(keys, parameter.Value.Name)
+				}
 			}
-			if taken := append([]string{"business", "account"}, routes()[path].keys...); !slices.Equal(keys, taken) {
-				t.Errorf("%s takes %v, and the file says %v", path, taken, keys)
+			i := slices.IndexFunc(unwalked, func(r route) bool { return r.method == method && r.path == pattern })
+			if taken := append([]string{"business", "account"}, unwalked[i].keys...); !slices.Equal(keys, taken) {
+				t.Errorf("%s takes %v, and the file says %v", pattern, taken, keys)
 			}
-			body := ""
-			if operation.RequestBody != nil {
-				body = oneRecipient
+			unwalked = slices.Delete(unwalked, i, i+1)
+
+			// request is one that the business may make.
+			request := func(business string) (path, body string) {
+				id := business + "-1"
+				mute := testenv.Must(c.server.OnCall.Mute(t.Context(), oncall.Target{Account: id}, time.Now().Add(time.Hour), ""))(t)
+				c.must(c.saveBrakes([]detect.Brake{
+					{Account: "acme-1", Scope: "campaign", Name: "winter", Advice: "stop", Reason: "acme"}, {Account: "bolt-1", Scope: "campaign", Name: "winter", Advice: "stop", Reason: "bolt"},
+				}))
+				if method == http.MethodDelete {
+					id = mute.ID
+				}
+				bodies := map[string]string{"check": oneRecipient, "mute": `{"account": "` + id + `"}`}
+				return strings.Replace(pattern, "{id}", id, 1), bodies[operation.OperationID]
+			}
+			path, body := request("acme")
+			theirPath, theirBody := request("bolt")
+			if theirPath != path {
+				c.as("of-acme").call(method, theirPath, body, 404)
+			}
+			if body == oneRecipient {
 				c.as("of-acme").call(method, path, `{"business": "bolt", `+body[1:], 403)
 				c.as("of-acme").call(method, path, `{"account": "bolt-1", `+body[1:], 403)
+			} else if body != "" {
+				c.as("of-acme").call(method, path, theirBody, 403)
+				c.as("of-acme").call(method, path, `{"alert_id": "bolt-1"}`, 404)
+				c.as("of-acme").call(method, path, `{"campaign": "winter"}`, 400)
 			}
 			for _, query := range []string{"business=bolt", "account=bolt-1", "business=acme&account=bolt-1", "account=unlisted", "business=ACME", "business=bolt&business=acme"} {
 				c.as("of-acme").call(method, path+"?"+query, body, 403)
@@ -102,11 +129,18 @@ func TestEveryRouteKeepsABusinessToItsOwn(t *testing.T) {
 			for _, token := range []string{"", "of-acm", fmt.Sprintf("%x", sha256.Sum256([]byte("of-acme")))} {
 				c.as(token).call(method, path, body, 401)
 			}
-			own, theirs := string(c.as("of-acme").call(method, path, body, 200)), string(c.as("of-bolt").call(method, path, body, 200))
+			if path == "/v1/brake" {
+				path, theirPath = path+"?campaign=winter", path+"?campaign=winter"
+			}
+			own, theirs := string(c.as("of-acme").call(method, path, body, 200)), string(c.as("of-bolt").call(method, theirPath, theirBody, 200))
 			if strings.Contains(own, "bolt") || strings.Contains(theirs, "acme") || path != "/openapi.yaml" && !strings.Contains(own, "acme") {
 				t.Errorf("%s gives acme\n%s\nand bolt\n%s", path, own, theirs)
 			}
 		}
+	}
+
+	if len(unwalked) > 0 {
+		t.Errorf("%s is not in the OpenAPI file", unwalked[0].path)
 	}
 
 	// A client that leaves its token out must not pass for the operator, even on loopback.

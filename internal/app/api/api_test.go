@@ -21,13 +21,16 @@ import (
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/aggregatedb"
 	"capwatch/internal/adapter/store/ingestdb"
+	"capwatch/internal/adapter/store/oncalldb"
 	"capwatch/internal/adapter/store/peopledb"
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/base/settings"
 	"capwatch/internal/dev/testenv"
+	"capwatch/internal/domain/oncall"
 	"capwatch/internal/feature/audience"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
+	"capwatch/pipeline/detect"
 	"capwatch/pipeline/suppress"
 )
 
@@ -38,12 +41,13 @@ const capped = "919812345601"
 // client holds every exchange to the OpenAPI file, and notes which responses it has seen.
 type client struct {
 	*testing.T
-	server *Server
-	conn   *store.Store
-	spec   *openapi3.T
-	header http.Header
-	host   string
-	seen   map[string]bool
+	server     *Server
+	conn       *store.Store
+	spec       *openapi3.T
+	header     http.Header
+	host       string
+	seen       map[string]bool
+	saveBrakes func([]detect.Brake) error
 }
 
 func (c *client) must(err error) {
@@ -65,19 +69,21 @@ func (c *client) call(method, target, body string, status int) []byte {
 	if answer.Code != status || status != http.StatusOK && strings.Contains(answer.Body.String(), capped) {
 		c.Fatalf("%s %s: want %d, and no phone in an error; got %d %s", method, target, status, answer.Code, answer.Body)
 	}
-	if status == http.StatusNotFound || status == http.StatusMethodNotAllowed {
+	found := &call{Request: r}
+	route, err := find(routes(), http.Header{}, found)
+	if err != nil {
 		return nil
 	}
-	path := c.spec.Paths.Value(r.URL.Path)
-	input := &openapi3filter.RequestValidationInput{Request: r,
-		Route:   &routers.Route{Spec: c.spec, Path: r.URL.Path, PathItem: path, Method: method, Operation: path.GetOperation(method)},
+	path := c.spec.Paths.Value(route.path)
+	input := &openapi3filter.RequestValidationInput{Request: r, PathParams: map[string]string{"id": found.id},
+		Route:   &routers.Route{Spec: c.spec, Path: route.path, PathItem: path, Method: method, Operation: path.GetOperation(method)},
 		Options: &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, IncludeResponseStatus: true}}
 	if status == http.StatusOK {
 		c.must(openapi3filter.ValidateRequest(c.Context(), input))
 	}
 	c.must(openapi3filter.ValidateResponse(c.Context(), &openapi3filter.ResponseValidationInput{RequestValidationInput: input,
 		Status: status, Header: answer.Header(), Body: io.NopCloser(bytes.NewReader(answer.Body.Bytes())), Options: input.Options}))
-	c.seen[fmt.Sprint(method, r.URL.Path, status)] = true
+	c.seen[fmt.Sprint(method, route.path, status)] = true
 	return answer.Body.Bytes()
 }
 
@@ -101,7 +107,7 @@ func TestTheAPIKeepsToItsOpenAPIFile(t *testing.T) {
 	db, err := store.Open(t.Context(), store.Config{DSN: testenv.ClickHouse(t)}, slog.New(slog.DiscardHandler))
 	c.must(err)
 	c.conn = db
-	c.server = &Server{Config: settings.Defaults[Config](), DB: reportdb.New(db), Advisor: audience.New(peopledb.New(db), settings.Defaults[suppress.Policy]()),
+	c.server = &Server{Config: settings.Defaults[Config](), DB: reportdb.New(db), OnCall: oncalldb.New(db), Advisor: audience.New(peopledb.New(db), settings.Defaults[suppress.Policy]()),
 		DefaultCountry: "IN", Log: slog.New(slog.NewTextHandler(&log, nil))}
 	c.spec, err = openapi3.NewLoader().LoadFromData(specification)
 	c.must(err)
@@ -126,6 +132,8 @@ func TestTheAPIKeepsToItsOpenAPIFile(t *testing.T) {
 	c.must(aggregatedb.New(db).RollUp(t.Context(), hour))
 	c.checks(failedAt)
 	c.pages(failedAt)
+	c.incidents()
+	c.brakes()
 	if report := c.call("GET", "/v1/report", "", 200); !bytes.Contains(report, []byte(`"totals":{"attempted":1,"delivered":0,"read":0,"failed":1,"capped":1}`)) {
 		t.Errorf("the report is %s", report)
 	}
@@ -139,12 +147,24 @@ func TestTheAPIKeepsToItsOpenAPIFile(t *testing.T) {
 	const body = `{"recipients": ["` + capped + `"]}`
 	everyRoute := func(status int) {
 		t.Helper()
-		for path, route := range routes() {
-			if status != 503 || path != "/openapi.yaml" {
-				c.call(route.method, path, map[string]string{"POST": body}[route.method], status)
+		for _, route := range routes() {
+			path := strings.Replace(route.path, "{id}", "a", 1)
+			switch {
+			case status == 503 && path == "/openapi.yaml":
+			case status == 400:
+				c.call(route.method, path+"?unknown=1", "", 400)
+			case path == "/v1/brake":
+				c.server.brakes.readAt = time.Time{}
+				c.call(route.method, path+"?campaign=sale", "", status)
+			case status != 200 || route.method != http.MethodDelete:
+				c.call(route.method, path, map[string]string{"POST/v1/check": body, "POST/v1/mutes": `{"campaign": "x"}`}[route.method+path], status)
 			}
 		}
 	}
+	everyRoute(400)
+	c.header.Set("Sec-Fetch-Site", "cross-site")
+	c.call("POST", "/v1/mutes", `{"campaign": "x"}`, 403)
+	c.header.Del("Sec-Fetch-Site")
 	c.host = "capwatch.example"
 	everyRoute(403)
 	c.server.Config.Token = "secret"
@@ -152,6 +172,7 @@ func TestTheAPIKeepsToItsOpenAPIFile(t *testing.T) {
 	c.header.Set("Authorization", "Bearer secre")
 	everyRoute(401)
 	c.header.Set("Authorization", "Bearer secret")
+	c.must(aggregatedb.New(db).SaveBrakes(t.Context(), nil))
 	everyRoute(200)
 	db.Close()
 	everyRoute(503)
@@ -194,7 +215,8 @@ func (c *client) checks(failedAt time.Time) {
 func (c *client) pages(start time.Time) {
 	save := func(id string, minute int) {
 		c.must(aggregatedb.New(c.conn).SaveAlerts(c.Context(), []pipeline.Alert{{ID: id, State: "firing", Severity: "critical", Scope: "campaign",
-			FiredAt: start.Add(time.Duration(minute) * time.Minute), Affects: []pipeline.Affected{{}}}}))
+			Account: "1", Rule: pipeline.RuleCappedRateSpike, Name: "sale", CauseKind: "other", FirstCauseKind: "other",
+			FiredAt: start.Add(time.Duration(minute) * time.Minute), Affects: []pipeline.Affected{{Name: "other"}}}}))
 	}
 	for id, minute := range map[string]int{"a": 3, "b": 2, "c": 2, "d": 2, "e": 1} {
 		save(id, minute)
@@ -225,5 +247,51 @@ func TestOnlyLoopbackGoesWithoutAToken(t *testing.T) {
 	}
 	if settings.Defaults[Config]().Addr != DefaultAddr {
 		t.Error("DefaultAddr is not the setting's default")
+	}
+}
+
+func (c *client) incidents() {
+	c.call("GET", "/v1/alerts/none", "", 404)
+	c.call("POST", "/v1/alerts/none/ack", "", 404)
+	c.call("POST", "/v1/mutes", `{"alert_id": "none"}`, 404)
+	for _, body := range []string{`{}`, `{"rule": "PipelineBlind"}`, `{"campaign": "x", "until": "2020-01-01T00:00:00Z"}`, `{"campaign": "x", "until": "2999-01-01T00:00:00Z"}`,
+		`{"campaign": "x", "alert_id": "a"}`, `{"campain": "x"}`, `{"campaign": "x", "note": "` + strings.Repeat("n", 513) + `"}`} {
+		c.call("POST", "/v1/mutes", body, 400)
+	}
+	c.call("POST", "/v1/alerts/a/ack", `{"note": "it's <mine>"}`, 200)
+	var mute oncall.Mute
+	c.must(json.Unmarshal(c.call("POST", "/v1/mutes", `{"alert_id": "a"}`, 200), &mute))
+	if listed := c.call("GET", "/v1/mutes", "", 200); mute.Campaign != "sale" || !bytes.Contains(listed, []byte(mute.ID)) {
+		c.Errorf("the mute is %+v, and the list %s", mute, listed)
+	}
+	c.call("DELETE", "/v1/mutes/"+mute.ID, "", 200)
+	c.call("DELETE", "/v1/mutes/"+mute.ID, "", 404)
+
+	var incident oncall.Incident
+	c.must(json.Unmarshal(c.call("GET", "/v1/alerts/a", "", 200), &incident))
+	var got []string
+	for _, event := range incident.Timeline {
+		got = append(got, event.Event)
+	}
+	if !slices.Equal(got, []string{"fired", "joined", "acknowledged", "muted", "unmuted"}) || incident.Timeline[2].Detail != "it's <mine>" {
+		c.Errorf("the timeline is %+v", incident.Timeline)
+	}
+}
+
+func (c *client) brakes() {
+	c.call("GET", "/v1/brake?campaign=sale", "", 503) // no aggregator has run
+	c.call("GET", "/v1/brake", "", 400)
+	c.must(aggregatedb.New(c.conn).SaveBrakes(c.Context(), []detect.Brake{
+		{Account: "1", Scope: "campaign", Name: "sale", Advice: "stop", AlertID: "a"}, {Account: "1", Scope: "template", Name: "offer", Advice: "slow"},
+		{Account: "2", Scope: "account", Name: "2", Advice: "slow"},
+	}))
+	c.server.brakes.readAt = time.Time{}
+	for query, want := range map[string]string{
+		"account=1&campaign=sale&template=offer": `"advice":"stop","reason":"","alert_id":"a"`, "account=1&campaign=new&template=offer": `"slow"`,
+		"account=1&campaign=new&template=": `"go"`, "account=3&campaign=sale": `"go"`, "account=2&campaign=any": `"slow"`, "campaign=&template=offer": `"slow"`,
+	} {
+		if got := c.call("GET", "/v1/brake?"+query, "", 200); !bytes.Contains(got, []byte(want)) {
+			c.Errorf("%s: %s", query, got)
+		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package api serves the read API: checks before sending, the report and alerts.
+// Package api serves the API: checks before and during a send, the report, and alerts.
 package api
 
 import (

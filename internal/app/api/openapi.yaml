@@ -1,9 +1,9 @@
 openapi: 3.0.3
 info:
-  title: capwatch read API
+  title: capwatch API
   version: "1"
   description: >-
-    Who may be sent marketing, the report, and alerts. Keys are only ever added, and lists are never null.
+    Who may be sent marketing, the brake, the report, alerts and mutes. Keys are only ever added, and lists are never null.
     A token is needed whenever CAPWATCH_API_TOKEN or CAPWATCH_BUSINESS_TOKENS_FILE is set. A business's token sees
     that business alone. A query key that is not listed here, or is given twice, is refused.
 security:
@@ -106,6 +106,149 @@ paths:
         "401": {$ref: "#/components/responses/NoToken"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "503": {$ref: "#/components/responses/Outage"}
+  /v1/alerts/{id}:
+    get:
+      operationId: alert
+      summary: One alert, with its timeline.
+      parameters:
+        - $ref: "#/components/parameters/Business"
+        - $ref: "#/components/parameters/Account"
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The alert.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Alert"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Outage"}
+  /v1/alerts/{id}/ack:
+    post:
+      operationId: acknowledge
+      summary: Say in the timeline that somebody has it in hand.
+      parameters:
+        - $ref: "#/components/parameters/Business"
+        - $ref: "#/components/parameters/Account"
+        - {name: id, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                note: {type: string, maxLength: 512, example: paused it}
+      responses:
+        "200":
+          description: The alert.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Alert"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Outage"}
+  /v1/mutes:
+    get:
+      operationId: mutes
+      summary: The mutes in force, apart from those of the rules file.
+      parameters:
+        - $ref: "#/components/parameters/Business"
+        - $ref: "#/components/parameters/Account"
+      responses:
+        "200":
+          description: Oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [mutes]
+                properties:
+                  mutes: {type: array, items: {$ref: "#/components/schemas/Mute"}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Outage"}
+    post:
+      operationId: mute
+      summary: Hide some traffic from the detector, within seconds.
+      parameters:
+        - $ref: "#/components/parameters/Business"
+        - $ref: "#/components/parameters/Account"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                account: {type: string, description: "A business must give one of its own."}
+                template: {type: string}
+                campaign: {type: string, example: load_test}
+                rule: {type: string, description: "By default, all that can be muted."}
+                alert_id: {type: string, description: Stands for the names of what that alert is about.}
+                until: {type: string, format: date-time, description: "Within 30 days. By default, in 24 hours."}
+                note: {type: string, maxLength: 512}
+      responses:
+        "200":
+          description: The new mute.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Mute"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Outage"}
+  /v1/mutes/{id}:
+    delete:
+      operationId: unmute
+      summary: End a mute now.
+      parameters:
+        - $ref: "#/components/parameters/Business"
+        - $ref: "#/components/parameters/Account"
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The mute that has ended.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Mute"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Outage"}
+  /v1/brake:
+    get:
+      operationId: brake
+      summary: Whether a send that is under way should go on.
+      description: It needs a campaign, a template or an account. If it cannot see current traffic it answers 503, never go.
+      parameters:
+        - $ref: "#/components/parameters/Business"
+        - $ref: "#/components/parameters/Account"
+        - {name: campaign, in: query, schema: {type: string}, example: flash_sale}
+        - {name: template, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The advice. Traffic that capwatch has not seen gets go.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [advice, reason, alert_id]
+                properties:
+                  advice: {type: string, enum: [go, slow, stop]}
+                  reason: {type: string}
+                  alert_id: {type: string, nullable: true, description: Null until an alert has fired.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Outage"}
   /openapi.yaml:
     get:
       operationId: specification
@@ -138,7 +281,10 @@ components:
       description: The token is missing or wrong.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Forbidden:
-      description: The token is for another business; or no token is set, and the Host header is not a loopback address.
+      description: The token is for another business; or no token is set, and the Host header is not a loopback address; or a page of another site has posted.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    NotFound:
+      description: There is no such alert or mute, or it is another business's.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     TooMany:
       description: There are too many recipients.
@@ -235,6 +381,7 @@ components:
         campaign: {type: string, description: Only if the report is of one.}
         totals: {$ref: "#/components/schemas/Counts"}
         awaiting: {type: integer, description: Send records with no status yet.}
+        held: {type: integer, description: Those of them that Meta holds for pacing.}
         by:
           type: object
           description: By template, campaign, segment, category, journey, country, number, account, business and error_code.
@@ -298,7 +445,34 @@ components:
               scope: {type: string}
               name: {type: string}
         cause: {type: string}
+        cause_kind: {$ref: "#/components/schemas/CauseKind"}
+        first_cause_kind: {$ref: "#/components/schemas/CauseKind"}
         action: {type: string}
         text: {type: string}
         dashboard_url: {type: string}
         runbook_url: {type: string}
+        console_url: {type: string}
+        timeline:
+          description: Only where one alert is asked for. Oldest first.
+          type: array
+          items:
+            type: object
+            required: [time, event, detail]
+            properties:
+              time: {type: string, format: date-time}
+              event: {type: string, enum: [fired, escalated, reopened, cause, joined, acknowledged, muted, unmuted, resolved]}
+              detail: {type: string}
+    CauseKind: {type: string, enum: [audience, template, category, retries, repeats, account, platform, other, undecided]}
+    Mute:
+      type: object
+      description: An empty name or rule matches any.
+      required: [id, account, template, campaign, rule, since, until, note]
+      properties:
+        id: {type: string}
+        account: {type: string}
+        template: {type: string}
+        campaign: {type: string}
+        rule: {type: string}
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        note: {type: string}

@@ -9,13 +9,16 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
 	"capwatch/internal/adapter/labelfiles"
+	"capwatch/internal/adapter/store/oncalldb"
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/app/process"
 	"capwatch/internal/domain/business"
+	"capwatch/internal/domain/oncall"
 	"capwatch/internal/feature/audience"
 	"capwatch/pipeline"
 )
@@ -30,6 +33,7 @@ const workLimit = 30 * time.Second
 type Server struct {
 	Config         Config
 	DB             reportdb.DB
+	OnCall         oncalldb.DB
 	Advisor        *audience.Advisor
 	Accounts       *labelfiles.Accounts                     // may be nil
 	Tokens         *labelfiles.List[labelfiles.TokenHashes] // those of Config.BusinessTokensFile
@@ -38,6 +42,7 @@ type Server struct {
 
 	start    sync.Once
 	inFlight chan struct{}
+	brakes   brakeCache
 }
 
 // httpError is a fault in the request. Its text quotes no personal data.
@@ -53,18 +58,78 @@ func badRequest(format string, args ...any) error {
 }
 
 type route struct {
-	method string
-	keys   []string // of the query, besides business and account
-	answer func(*call) (any, error)
+	method, path string   // the path may have one {id}
+	keys         []string // of the query, besides business and account
+	answer       func(*call) (any, error)
 }
 
-func routes() map[string]route {
-	return map[string]route{
-		"/v1/check":     {http.MethodPost, nil, check},
-		"/v1/report":    {http.MethodGet, []string{"campaign", "from", "to"}, readReport},
-		"/v1/alerts":    {http.MethodGet, []string{"campaign", "from", "to", "state", "limit", "cursor"}, listAlerts},
-		"/openapi.yaml": {http.MethodGet, nil, func(*call) (any, error) { return specification, nil }},
+func routes() []route {
+	return []route{
+		{http.MethodPost, "/v1/check", nil, check},
+		{http.MethodGet, "/v1/brake", []string{"campaign", "template"}, brake},
+		{http.MethodGet, "/v1/report", []string{"campaign", "from", "to"}, readReport},
+		{http.MethodGet, "/v1/alerts", []string{"campaign", "from", "to", "state", "limit", "cursor"}, listAlerts},
+		{http.MethodGet, "/v1/alerts/{id}", nil, readAlert},
+		{http.MethodPost, "/v1/alerts/{id}/ack", nil, acknowledge},
+		{http.MethodGet, "/v1/mutes", nil, listMutes},
+		{http.MethodPost, "/v1/mutes", nil, addMute},
+		{http.MethodDelete, "/v1/mutes/{id}", nil, endMute},
+		{http.MethodGet, "/openapi.yaml", nil, func(*call) (any, error) { return specification, nil }},
 	}
+}
+
+// match returns what a path has in the place of {id}.
+func (r route) match(path string) (id string, ok bool) {
+	before, after, hasID := strings.Cut(r.path, "{id}")
+	id, starts := strings.CutPrefix(path, before)
+	id, ends := strings.CutSuffix(id, after)
+	return id, starts && ends && hasID == (id != "") && !strings.Contains(id, "/")
+}
+
+// find picks the call's route, and notes its id.
+func find(routes []route, header http.Header, c *call) (route, error) {
+	var allowed []string
+	for _, route := range routes {
+		id, ok := route.match(c.URL.Path)
+		if ok && route.method == c.Method {
+			c.id = id
+			return route, c.checkKeys(route.keys)
+		}
+		if ok {
+			allowed = append(allowed, route.method)
+		}
+	}
+	if allowed == nil {
+		return route{}, &httpError{http.StatusNotFound, "there is no such route; GET /openapi.yaml lists them"}
+	}
+	header.Set("Allow", strings.Join(allowed, ", "))
+	return route{}, &httpError{http.StatusMethodNotAllowed, "use " + strings.Join(allowed, " or ")}
+}
+
+// refusal gives any error its status and its words.
+func (s *Server) refusal(header http.Header, r *http.Request, err error) *httpError {
+	if refused, ok := errors.AsType[*httpError](err); ok {
+		return refused
+	}
+	_, wrongScope := errors.AsType[*business.WrongScope](err)
+	_, wrongRequest := errors.AsType[oncall.Refusal](err)
+	switch {
+	case wrongScope || wrongRequest:
+		return &httpError{http.StatusBadRequest, err.Error()}
+	case errors.Is(err, oncalldb.ErrNoAlert) || errors.Is(err, oncalldb.ErrNoMute):
+		return &httpError{http.StatusNotFound, err.Error()}
+	case pipeline.IsSettingError(err):
+		s.Log.Error("the API can give no answer", "error", err)
+		return &httpError{http.StatusServiceUnavailable, err.Error()}
+	}
+	header.Set("Retry-After", "5")
+	if errors.Is(err, oncalldb.ErrNoBrakes) {
+		return &httpError{http.StatusServiceUnavailable, err.Error()}
+	}
+	if r.Context().Err() == nil {
+		s.Log.Warn("the API could not use ClickHouse", "error", err)
+	}
+	return &httpError{http.StatusServiceUnavailable, "ClickHouse could not be read; try again"}
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -72,19 +137,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	answer, err := s.answer(w.Header(), r.WithContext(ctx))
 	status := http.StatusOK
-	if refused, ok := errors.AsType[*httpError](err); ok {
+	if err != nil {
+		refused := s.refusal(w.Header(), r, err)
 		status, answer = refused.status, map[string]string{"error": refused.text}
-	} else if wrong, ok := errors.AsType[*business.WrongScope](err); ok {
-		status, answer = http.StatusBadRequest, map[string]string{"error": wrong.Error()}
-	} else if wrong, ok := errors.AsType[*pipeline.SettingError](err); ok {
-		s.Log.Error("the API can give no verdict", "error", wrong)
-		status, answer = http.StatusServiceUnavailable, map[string]string{"error": wrong.Error()}
-	} else if err != nil {
-		if r.Context().Err() == nil {
-			s.Log.Warn("the API could not read ClickHouse", "route", r.URL.Path, "error", err)
-		}
-		w.Header().Set("Retry-After", "5")
-		status, answer = http.StatusServiceUnavailable, map[string]string{"error": "ClickHouse could not be read; try again"}
 	}
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -103,15 +158,8 @@ func (s *Server) answer(header http.Header, r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	route, ok := routes()[r.URL.Path]
-	switch {
-	case !ok:
-		return nil, &httpError{http.StatusNotFound, "there is no such route; GET /openapi.yaml lists them"}
-	case r.Method != route.method:
-		header.Set("Allow", route.method)
-		return nil, &httpError{http.StatusMethodNotAllowed, "use " + route.method}
-	}
-	if err := c.checkKeys(route.keys); err != nil {
+	route, err := find(routes(), header, c)
+	if err != nil {
 		return nil, err
 	}
 	s.start.Do(func() { s.inFlight = make(chan struct{}, s.Config.MaxInFlight) })

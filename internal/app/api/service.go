@@ -9,6 +9,7 @@ import (
 
 	"capwatch/internal/adapter/labelfiles"
 	"capwatch/internal/adapter/store"
+	"capwatch/internal/adapter/store/oncalldb"
 	"capwatch/internal/adapter/store/peopledb"
 	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/app/process"
@@ -51,7 +52,7 @@ func Run(ctx context.Context, config ServiceConfig, db *store.Store, optional bo
 	}
 	segments := labelfiles.OpenSegments(config.Lists, log)
 	advisor := audience.New(peopledb.New(db), config.Policy).With(audience.Options{Lists: segments.Lists(), Patience: modelPatience})
-	server := &Server{Config: config.API, DB: reportdb.New(db), Advisor: advisor,
+	server := &Server{Config: config.API, DB: reportdb.New(db), OnCall: oncalldb.New(db), Advisor: advisor,
 		Accounts: accounts, Tokens: tokens, DefaultCountry: config.Lists.Files.DefaultCountry, Log: log}
 	server.DB.In(business.Scope{Directory: accounts.Current()}).WarnOfMissingFile(ctx, log)
 	var watching sync.WaitGroup

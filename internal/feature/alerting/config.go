@@ -14,6 +14,7 @@ import (
 type Config struct {
 	Detect    detect.Config
 	Files     files.Config // for its zone
+	USPause   bool         `env:"US_PAUSE" envDefault:"true" doc:"Whether Meta's pause on marketing to US numbers holds."`
 	RulesFile string       `env:"RULES_FILE" doc:"An optional file of fixed ceilings and mutes, read at start. See docs/detector.md."`
 }
 
@@ -24,7 +25,7 @@ func (c Config) Detector() (config detect.Config, err error) {
 		return config, err
 	}
 	config = c.Detect
-	config.Zones = &zones{home: home}
+	config.Zones, config.USResumed = &zones{home: home}, !c.USPause
 	if c.RulesFile != "" {
 		config.Rules, err = loadRules(c.RulesFile)
 	}

@@ -1,11 +1,13 @@
 package alerting
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"capwatch/internal/adapter/store/aggregatedb"
+	"capwatch/internal/domain/oncall"
 	"capwatch/internal/domain/platform"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
@@ -44,11 +46,14 @@ func loadDetector(ctx context.Context, db aggregatedb.DB, config detect.Config, 
 	}
 	history := aggregate.Span{From: start.Truncate(time.Minute), To: now.Add(-unsettled).Truncate(time.Minute)}
 
-	stored, err := db.Alerts(ctx, from(history.From))
-	if err != nil {
-		l.err = err
+	stored, alertsErr := db.Alerts(ctx, from(history.From))
+	notices, noticesErr := db.Notices(ctx, history.From)
+	mutes, mutesErr := db.Mutes(ctx, history.From)
+	if l.err = cmp.Or(alertsErr, noticesErr, mutesErr); l.err != nil {
 		return l
 	}
+	l.detector.SetNotices(notices)
+	l.detector.SetMutes(oncall.ForDetector(mutes))
 	l.detector.Restore(slices.DeleteFunc(stored, judgedApart))
 	l.err = db.Windows(ctx, history, func(w pipeline.Window) {
 		l.noHistory = false

@@ -59,13 +59,13 @@ func tooManyLabels(id string, label aggregatedb.LimitedLabel, config detect.Conf
 		ID: id, Rule: pipeline.RuleTooManyLabels, State: pipeline.StateFiring, Severity: pipeline.SeverityWarning,
 		Account: label.Account, Scope: pipeline.ScopeAccount, Name: label.Account, Template: pipeline.Unknown,
 		Since: label.Found, FiredAt: now, LastBadAt: label.Found, Affects: []pipeline.Affected{},
+		CauseKind: pipeline.CauseOther, FirstCauseKind: pipeline.CauseOther,
 		Cause:  fmt.Sprintf("The label %s had over %d values on %s (UTC). It may hold an order or user id.", label.Label, label.Kept, label.Day.Format(time.DateOnly)),
 		Action: "Send a name that many messages share, or raise CAPWATCH_LABEL_LIMIT.",
 	}
 	alert.Text = fmt.Sprintf("WARNING %s: further values of %s in account %s are counted together as (other). Totals stay exact.\nCause: %s\nAction: %s",
 		alert.Rule, label.Label, label.Account, alert.Cause, alert.Action)
-	if config.RunbookURL != "" {
-		alert.RunbookURL = config.RunbookURL + "#" + strings.ToLower(alert.Rule)
+	if config.Link(&alert); alert.RunbookURL != "" {
 		alert.Text += "\nRunbook: " + alert.RunbookURL
 	}
 	return alert

@@ -33,6 +33,9 @@ func Backtest(ctx context.Context, db aggregatedb.DB, config detect.Config, acco
 
 func judgeAll(ctx context.Context, db aggregatedb.DB, config detect.Config, accounts *business.Directory) (_ platform.Outcome, _ []pipeline.Baseline, err error) {
 	config = forAccounts(config, func() *business.Directory { return accounts })
+	if config.Notices, err = db.Notices(ctx, time.Time{}); err != nil {
+		return platform.Outcome{}, nil, err
+	}
 	fleet := platform.Fleet{Directory: accounts, Senders: new(platform.Senders)}
 	alerts, baselines := detect.Replay(config, func(yield func(pipeline.Window) bool) {
 		wanted := true

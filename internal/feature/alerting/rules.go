@@ -16,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"capwatch/internal/domain/oncall"
 	"capwatch/pipeline"
 	"capwatch/pipeline/detect"
 )
@@ -150,10 +151,7 @@ func (e ceilingEntry) ceiling(line int) (detect.Ceiling, error) {
 }
 
 func (e muteEntry) mute(line int) (m detect.Mute, err error) {
-	mutable := []string{
-		pipeline.RuleCappedRateSpike, pipeline.RuleCappedNonMarketing, pipeline.RuleDeliveryOutage,
-		pipeline.RuleEarlyRetries, pipeline.RuleLabelsMissing,
-	}
+	mutable := oncall.MutableRules()
 	m = detect.Mute{Match: e.Match, Rule: e.Rule.text}
 	switch {
 	case m.Rule != "" && !slices.Contains(mutable, m.Rule):

@@ -10,6 +10,7 @@ import (
 
 	"capwatch/internal/adapter/store/aggregatedb"
 	"capwatch/internal/domain/business"
+	"capwatch/internal/domain/oncall"
 	"capwatch/internal/domain/platform"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
@@ -40,9 +41,12 @@ type Watcher struct {
 	states    map[string]pipeline.Alert // the open alerts, as last announced
 	unsaved   map[string]pipeline.Alert
 	baselines []pipeline.Baseline // unsaved
+	events    []oncall.Event      // unsaved
 
 	losses        lossWatch
 	labelsChecked time.Time
+	inputs        inputs
+	brakes        brakeWatch
 }
 
 // NewWatcher returns a watcher that calls announce with each new or changed alert.
@@ -102,6 +106,10 @@ func (w *Watcher) Step(ctx context.Context, now time.Time, feed detect.Feed) err
 	if err == nil && w.reloader.loaded {
 		err = w.observe(limited)
 	}
+	if err == nil && w.reloader.loaded {
+		err = w.readInputs(limited, now)
+	}
+	feed = w.inputs.addTo(feed)
 	if err != nil {
 		w.JudgeHealthOnly(now, feed)
 		return err
@@ -112,7 +120,10 @@ func (w *Watcher) Step(ctx context.Context, now time.Time, feed detect.Feed) err
 	found = w.keep(found, now)
 	err = w.save(limited)
 	w.announceAll(found)
-	return err
+	if err != nil {
+		return err
+	}
+	return w.saveBrakes(limited, now, feed)
 }
 
 // Open counts the alerts that are firing.
@@ -120,6 +131,7 @@ func (w *Watcher) Open() int { return len(w.states) }
 
 func (w *Watcher) adopt(l *loadedDetector) {
 	w.detector, w.senders, w.judgeFrom, w.observed = l.detector, l.senders, l.judgeFrom, nil
+	w.inputs.read = time.Time{}
 	// The old detector went on while the new one learned.
 	current := maps.Clone(w.states)
 	maps.Copy(current, w.reloader.takeMissed())
@@ -174,6 +186,9 @@ func (w *Watcher) keep(found []pipeline.Alert, now time.Time) []pipeline.Alert {
 	found = slices.DeleteFunc(found, func(a pipeline.Alert) bool { return a.Historical && a.LastBadAt.Before(w.judgeFrom) })
 	found = w.grouper.Take(found, platform.Fleet{Directory: w.accounts(), Senders: w.senders}, now)
 	for _, alert := range found {
+		if !alert.Historical {
+			w.events = append(w.events, oncall.Changes(w.states[alert.ID], alert, now)...)
+		}
 		w.unsaved[alert.ID] = alert
 		w.reloader.noteRaised(alert)
 	}
@@ -185,6 +200,10 @@ func (w *Watcher) save(ctx context.Context) error {
 		return err
 	}
 	clear(w.unsaved)
+	if err := w.db.SaveEvents(ctx, w.events); err != nil {
+		return err
+	}
+	w.events = nil
 	if err := w.db.SaveBaselines(ctx, w.baselines); err != nil {
 		return err
 	}

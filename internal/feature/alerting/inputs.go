@@ -1,0 +1,108 @@
+package alerting
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"capwatch/internal/adapter/store/aggregatedb"
+	"capwatch/internal/domain/oncall"
+	"capwatch/pipeline/detect"
+)
+
+const (
+	inputsEvery = 3 * time.Second
+	// A skew is believed once the statuses have kept pace with the clock for steadyFor. An import runs far faster.
+	steadyFor = 2 * time.Minute
+	// The newest status is known to the minute, and so wavers.
+	skewWavers = 90 * time.Second
+	// Less than this is an ordinary delay of webhooks.
+	leastSkew = 10 * time.Minute
+	// skewMemory lets a skew outlast a pause in the traffic.
+	skewMemory = 30 * time.Minute
+)
+
+// inputs is what the detector needs besides the windows.
+type inputs struct {
+	read              time.Time
+	accepted, refused int64
+	skew              time.Duration
+	skewSeen          time.Time
+}
+
+// readInputs gives the detector the mutes and Meta's notices, and notes what ingest has lately done.
+func (w *Watcher) readInputs(ctx context.Context, now time.Time) error {
+	if now.Sub(w.inputs.read) < inputsEvery {
+		return nil
+	}
+	since := now.Add(-2 * day)
+	mutes, err := w.db.Mutes(ctx, since)
+	if err != nil {
+		return err
+	}
+	notices, err := w.db.Notices(ctx, since)
+	if err != nil {
+		return err
+	}
+	intake, err := w.db.RecentIntake(ctx)
+	if err != nil {
+		return err
+	}
+	w.detector.SetMutes(oncall.ForDetector(mutes))
+	w.detector.SetNotices(notices)
+	w.inputs.note(intake, now)
+	return nil
+}
+
+func (in *inputs) note(intake []aggregatedb.Intake, now time.Time) {
+	in.read, in.accepted, in.refused = now, 0, 0
+	for _, part := range intake {
+		in.accepted, in.refused = in.accepted+part.Accepted, in.refused+part.Refused
+	}
+	dated := slices.DeleteFunc(intake, func(part aggregatedb.Intake) bool { return part.Newest.Unix() <= 0 })
+	if now.Sub(in.skewSeen) > skewMemory {
+		in.skew = 0
+	}
+	if len(dated) == 0 {
+		return
+	}
+	skewOf := func(part aggregatedb.Intake) time.Duration { return part.Stored.Sub(part.Newest) - time.Minute/2 }
+	last := dated[len(dated)-1]
+	if skewOf(last).Abs() < leastSkew {
+		in.skew = 0
+		return
+	}
+	for i, part := range slices.Backward(dated) {
+		if (skewOf(part) - skewOf(last)).Abs() > skewWavers {
+			return
+		}
+		if enough := len(dated)-i >= 4; enough && last.Stored.Sub(part.Stored) >= steadyFor && last.Newest.After(part.Newest) {
+			in.skew, in.skewSeen = skewOf(last).Round(time.Minute), now
+			return
+		}
+	}
+}
+
+func (in *inputs) addTo(feed detect.Feed) detect.Feed {
+	feed.Skew, feed.Accepted, feed.Refused = in.skew, in.accepted, in.refused
+	return feed
+}
+
+// brakeWatch remembers what was last stored.
+type brakeWatch struct {
+	brakes []detect.Brake
+	saved  time.Time
+}
+
+// saveBrakes stores nothing while the detector cannot say, so that the last brakes go stale.
+func (w *Watcher) saveBrakes(ctx context.Context, now time.Time, feed detect.Feed) error {
+	brakes, known := w.detector.Brakes(now, feed)
+	if !known || slices.Equal(brakes, w.brakes.brakes) && now.Sub(w.brakes.saved) < oncall.BrakesEvery {
+		return nil
+	}
+	if err := w.db.SaveBrakes(ctx, brakes); err != nil {
+		return err
+	}
+	w.brakes = brakeWatch{brakes, now}
+	return nil
+}
