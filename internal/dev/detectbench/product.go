@@ -46,7 +46,7 @@ func runProduct(a *account, w World, config detect.Config) (pages []page, warnin
 		}
 		for _, alert := range detector.Judge(time.Unix(epoch+int64(now), 0), detect.Feed{Live: true}) {
 			news := [2]string{alert.ID, alert.Severity}
-			if alert.State != pipeline.StateFiring || notified[news] {
+			if alert.State != pipeline.StateFiring || alert.PartOf != nil || notified[news] {
 				continue
 			}
 			notified[news] = true
@@ -148,7 +148,11 @@ func (f *feeder) window(end, now int32) pipeline.Window {
 // page finds the streams that an alert names and that sent during its trouble.
 func (f *feeder) page(alert pipeline.Alert, now int) page {
 	p := page{newest: int(alert.LastBadAt.Unix() - epoch), at: now}
-	for _, s := range f.byName[alert.Name] {
+	named := f.byName[alert.Name]
+	if alert.Scope == pipeline.ScopeAccount {
+		named = f.streams
+	}
+	for _, s := range named {
 		if s.sentBetween(int(alert.Since.Unix()-epoch), p.newest) > 0 {
 			p.streams = append(p.streams, s)
 		}
