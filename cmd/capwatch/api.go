@@ -46,7 +46,12 @@ func (apiCommand) Run(ctx context.Context, out console) error {
 			return err
 		}
 		defer db.Close()
-		return api.Run(ctx, config.API, db, false, ready, out.Log)
+		listener, err := api.Listen(ctx, config.API.API, false, out.Log)
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		return api.Run(ctx, config.API, db, listener, ready, out.Log)
 	})
 	return running.Wait()
 }

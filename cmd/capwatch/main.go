@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/alecthomas/kong"
 
@@ -74,6 +75,9 @@ func main() {
 	if len(os.Args) == 1 {
 		os.Args = append(os.Args, "--help")
 		parser.Exit = func(int) { os.Exit(process.ExitWrongCall) }
+	}
+	if os.Args[1] == "help" {
+		os.Args = append(slices.Delete(os.Args, 1, 2), "--help")
 	}
 	call, err := parser.Parse(os.Args[1:])
 	if err != nil {

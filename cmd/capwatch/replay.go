@@ -33,13 +33,14 @@ func (f listFlags) apply(config *allinone.Config) {
 }
 
 type replayCommand struct {
-	Input  inputFlags  `embed:""`
-	Lists  listFlags   `embed:""`
-	Scope  scopeFlags  `embed:""`
-	Format string      `enum:"text,json,html" default:"text" help:"text, json, or html for the scorecard."`
-	Period periodFlags `embed:"" group:"Scorecard"`
-	Card   cardFlags   `embed:""`
-	Only   string      `group:"Scorecard" placeholder:"CAMPAIGN" help:"The scorecard of this campaign, with the rest as its history. An input with one campaign needs no such flag."`
+	Input         inputFlags  `embed:""`
+	Lists         listFlags   `embed:""`
+	Scope         scopeFlags  `embed:""`
+	Format        string      `enum:"text,json,html" default:"text" help:"text, json, or html for the scorecard."`
+	Sensitivities bool        `help:"In the text, also show what each sensitivity would have raised."`
+	Period        periodFlags `embed:"" group:"Scorecard"`
+	Card          cardFlags   `embed:""`
+	Only          string      `group:"Scorecard" placeholder:"CAMPAIGN" help:"The scorecard of this campaign, with the rest as its history. An input with one campaign needs no such flag."`
 }
 
 func (c replayCommand) Validate() error {
@@ -97,6 +98,9 @@ func (c replayCommand) Run(ctx context.Context, out console) error {
 		result, err := replay.Report(ctx, db, scope, tally, detector)
 		if err != nil {
 			return err
+		}
+		if c.Format == "text" && !c.Sensitivities {
+			result.Backtest = nil
 		}
 		return printResult(result, c.Format, out.Stdout)
 	})

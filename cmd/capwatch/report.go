@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"capwatch/internal/adapter/kafka"
@@ -84,6 +85,12 @@ func (c reportCommand) Run(ctx context.Context, out console) error {
 			return err
 		}
 		result.To = end.UTC()
+		if c.Campaign != "" && result.Totals.Attempted == 0 {
+			_, err := report.CountCampaign(ctx, db, span, c.Campaign)
+			if missing, ok := errors.AsType[*report.NoCampaign](err); ok && missing.Nearest != "" {
+				fmt.Fprintln(out.Stderr, "capwatch:", missing)
+			}
+		}
 		return printResult(result, c.Format, out.Stdout)
 	})
 }

@@ -12,7 +12,7 @@ type serveCommand struct {
 }
 
 func (serveCommand) Help() string {
-	return `It runs the embedded broker and ClickHouse, the webhook receiver, ingest, aggregate and the read API. That suits a pilot; see docs/operations.md. Once all is ready, DIR/env holds the settings that other commands need.
+	return `It runs the embedded broker and ClickHouse, the webhook receiver, ingest, aggregate and the API. That suits a pilot; see docs/operations.md. Once all is ready, DIR/env holds the settings that other commands need.
 
 Example:
 

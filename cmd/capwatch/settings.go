@@ -68,7 +68,7 @@ func settingsGroups() (groups []settingsGroup) {
 	add("Alerts (aggregate)", alerting.Config{}, notify.Config{})
 	add("`templates sync`", templatesync.Config{})
 	add("`doctor`", doctor.GrafanaConfig{})
-	add("Who may be messaged, and the read API", api.ServiceConfig{})
+	add("Who may be messaged, and the API", api.ServiceConfig{})
 	add("Embedded engines", embedded.Config{})
 	return groups
 }

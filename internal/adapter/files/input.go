@@ -62,6 +62,14 @@ type source struct {
 	inFolder bool
 }
 
+const standardInput = "standard input"
+
+// Named stands in for standard input where a file is in memory, and has a name.
+type Named struct {
+	io.Reader
+	Name string
+}
+
 // Open checks that every path exists. A folder stands for the files under it,
 // in order of name and without hidden ones, and "-" for stdin.
 func Open(paths []string, stdin io.Reader, config Config) (*Input, error) {
@@ -81,8 +89,11 @@ func Open(paths []string, stdin io.Reader, config Config) (*Input, error) {
 }
 
 func expand(path string, stdin io.Reader) ([]source, error) {
+	if named, ok := stdin.(Named); ok && path == "-" {
+		return []source{{path: named.Name, stdin: named, size: -1, changed: time.Now()}}, nil
+	}
 	if path == "-" && stdin != nil {
-		return []source{{path: "standard input", stdin: stdin, size: -1, changed: time.Now()}}, nil
+		return []source{{path: standardInput, stdin: stdin, size: -1, changed: time.Now()}}, nil
 	}
 	info, err := os.Stat(path)
 	switch {

@@ -64,7 +64,7 @@ func newStatusWriter(w *recordWriter, o StatusOptions) (*statusWriter, error) {
 	if !t.has(column.MessageID) && !hasStates && !s.hasSendTime() {
 		s.history = &statusHistory{last: map[string]timedStatus{}}
 	}
-	if s.Campaign != "" || t.has(column.Campaign) || t.content.file == nil {
+	if s.Campaign != "" || t.has(column.Campaign) || t.content.path == standardInput {
 		return s, nil
 	}
 	s.Campaign = campaignOfFile(t.content.path)

@@ -76,6 +76,18 @@ func OpenTable(path string, stdin io.Reader, layout Layout, config Config) (*Tab
 	return table, err
 }
 
+// Headers returns those of a table in which any usual column is recognised, and otherwise nil.
+func Headers(file Named, config Config) []string {
+	config.Columns = nil
+	usual := []column.Column{column.Recipient, column.Status, column.Timestamp, column.Name, column.Campaign, column.Segment}
+	table, err := OpenTable("-", file, Layout{Needs: [][]column.Column{usual}}, config)
+	if err != nil {
+		return nil
+	}
+	defer table.Close()
+	return slices.Clone(table.Header)
+}
+
 func newTable(c *content, m *matcher) (_ *Table, err error) {
 	t := &Table{content: c}
 	var header match

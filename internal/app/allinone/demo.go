@@ -11,6 +11,7 @@ import (
 
 	"capwatch/internal/adapter/kafka"
 	"capwatch/internal/adapter/store/reportdb"
+	"capwatch/internal/app/api"
 	"capwatch/internal/base/wait"
 	"capwatch/internal/feature/demoview"
 	"capwatch/internal/feature/sim"
@@ -26,6 +27,18 @@ type Demo struct {
 
 // Run shows the demo until ctx ends, or it has been seen.
 func (d Demo) Run(ctx context.Context, config ServeConfig, options Options) (err error) {
+	listener, err := api.Listen(ctx, config.API.API, true, options.Log)
+	if listener == nil && err == nil {
+		listener, err = api.Listen(ctx, api.Config{Addr: "127.0.0.1:0"}, false, options.Log)
+	}
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	config.linkTo(listener)
+	if !d.UntilAlert { // the engines would stop before anyone could look
+		d.HintsDuring = append([]demoview.Hint{{Purpose: "The console", Command: api.Address(listener)}}, d.HintsDuring...)
+	}
 	running, err := Start(ctx, config.Stack, options)
 	if err != nil {
 		return err
@@ -34,6 +47,7 @@ func (d Demo) Run(ctx context.Context, config ServeConfig, options Options) (err
 	defer d.View.Close(d.HintsAfter)
 	d.View.Step("Started a Kafka broker and ClickHouse on loopback")
 	running.startMonitor(config.Monitor)
+	running.startAPI(config.API, listener)
 	return running.Do(ctx, func(ctx context.Context) error { return d.play(ctx, running) })
 }
 

@@ -1,10 +1,13 @@
 package allinone
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"capwatch/internal/app/api"
@@ -23,8 +26,30 @@ type ServeConfig struct {
 	Monitor process.MonitorConfig
 }
 
+// linkTo has alerts link to this process's console, unless the settings name other addresses.
+func (c *ServeConfig) linkTo(listener net.Listener) {
+	links := &c.Stack.Aggregate.Alerting.Detect
+	links.ConsoleURL = cmp.Or(links.ConsoleURL, api.Address(listener))
+	links.RunbookURL = cmp.Or(links.RunbookURL, strings.TrimRight(links.ConsoleURL, "/")+"/runbook")
+}
+
+// startAPI serves the API and the console until Close.
+func (s *Stack) startAPI(config api.ServiceConfig, listener net.Listener) {
+	config.Console.Kafka = s.Kafka
+	s.Ready.Expect("api")
+	s.Go(func(ctx context.Context) error { return api.Run(ctx, config, s.DB, listener, s.Ready, s.log) })
+}
+
 // Serve runs all four services until ctx ends, and then lets ingest empty the broker.
 func Serve(ctx context.Context, config ServeConfig, options Options) (err error) {
+	listener, err := api.Listen(ctx, config.API.API, true, options.Log)
+	if err != nil {
+		return err
+	}
+	if listener != nil {
+		defer listener.Close()
+		config.linkTo(listener)
+	}
 	running, err := Start(ctx, config.Stack, options)
 	if err != nil {
 		return err
@@ -39,15 +64,17 @@ func Serve(ctx context.Context, config ServeConfig, options Options) (err error)
 	stopReceiving := running.Go(func(ctx context.Context) error {
 		return receive.Run(ctx, config.Receive, running.Registry, running.Ready, options.Log)
 	})
-	running.Ready.Expect("api")
-	running.Go(func(ctx context.Context) error {
-		return api.Run(ctx, config.API, running.DB, true, running.Ready, options.Log)
-	})
+	if listener != nil {
+		running.startAPI(config.API, listener)
+	}
 	if err := running.AwaitReady(ctx); err != nil {
 		return err
 	}
 	if err := running.Engines.WriteEnv(); err != nil {
 		return err
+	}
+	if listener != nil {
+		fmt.Fprintf(options.Progress, "Open the console at %s\n", api.Address(listener))
 	}
 	fmt.Fprintf(options.Progress, "capwatch is ready. The settings for other commands are in %s. Ctrl-C stops it.\n", filepath.Join(options.Dir, "env"))
 	if err := running.Do(ctx, func(ctx context.Context) error { <-ctx.Done(); return nil }); err != nil {

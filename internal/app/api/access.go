@@ -8,11 +8,12 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"capwatch/internal/adapter/store/oncalldb"
 	"capwatch/internal/adapter/store/reportdb"
+	"capwatch/internal/domain/brake"
 	"capwatch/internal/domain/business"
-	"capwatch/internal/domain/oncall"
 	"capwatch/internal/feature/audience"
 	"capwatch/internal/format/listkey"
 )
@@ -25,21 +26,22 @@ type call struct {
 	id             string // from the path
 	config         Config
 	defaultCountry string
+	home           *time.Location
 
 	scope   business.Scope
 	own     string // the token's business; empty for the operator
 	reports reportdb.DB
 	onCall  oncalldb.DB
 	advisor *audience.Advisor
-	advise  func(campaign, template string) (oncall.Advice, error)
+	advise  func(campaign, template string) (brake.Advice, error)
 }
 
 // admit is the one check of who is asking, and of what they may see.
 func (s *Server) admit(header http.Header, r *http.Request) (*call, error) {
-	c := &call{Request: r, config: s.Config, defaultCountry: s.DefaultCountry, reports: s.DB, onCall: s.OnCall, advisor: s.Advisor}
-	c.advise = func(campaign, template string) (oncall.Advice, error) {
+	c := &call{Request: r, config: s.Config, defaultCountry: s.DefaultCountry, home: s.Zone, reports: s.DB, onCall: s.OnCall, advisor: s.Advisor}
+	c.advise = func(campaign, template string) (brake.Advice, error) {
 		brakes, err := s.brakes.read(r.Context(), s.OnCall)
-		return oncall.Advise(brakes, c.scope, campaign, template), err
+		return brake.Advise(brakes, c.scope, campaign, template), err
 	}
 	// With no token, or with one in a cookie, any page in the user's browser could post here.
 	if new(http.CrossOriginProtection).Check(r) != nil {
@@ -95,6 +97,7 @@ func (c *call) narrow(name, account string) (err error) {
 		return badRequest("the query and the body name different businesses or accounts")
 	}
 	c.scope, err = directory.Scope(cmp.Or(c.own, name, c.scope.Business), cmp.Or(account, c.scope.Account))
+	c.scope.Home = c.home
 	c.reports, c.onCall, c.advisor = c.reports.In(c.scope), c.onCall.In(c.scope), c.advisor.In(c.scope)
 	return err
 }

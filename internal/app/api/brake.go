@@ -32,7 +32,7 @@ func (b *brakeCache) read(ctx context.Context, db oncalldb.DB) ([]detect.Brake, 
 	return b.brakes, b.err
 }
 
-func brake(c *call) (any, error) {
+func advise(c *call) (any, error) {
 	campaign, template := strings.TrimSpace(c.query.Get("campaign")), strings.TrimSpace(c.query.Get("template"))
 	if campaign == "" && template == "" && c.scope.Account == "" {
 		return nil, badRequest("name the campaign, the template or the account, and best all three")

@@ -14,8 +14,8 @@ const DefaultAddr = "127.0.0.1:8081"
 
 // Config says where the API listens, and who may use it.
 type Config struct {
-	Addr               string `env:"API_ADDR" envDefault:"127.0.0.1:8081" doc:"Where to serve the read API. Any address but loopback needs CAPWATCH_API_TOKEN."`
-	Token              string `env:"API_TOKEN" secret:"true" doc:"The bearer token that sees all of the read API. With neither this nor a tokens file, none is asked for."`
+	Addr               string `env:"API_ADDR" envDefault:"127.0.0.1:8081" doc:"Where to serve the API. Any address but loopback needs CAPWATCH_API_TOKEN."`
+	Token              string `env:"API_TOKEN" secret:"true" doc:"The bearer token that sees all of the API. With neither this nor a tokens file, none is asked for."`
 	BusinessTokensFile string `env:"BUSINESS_TOKENS_FILE" doc:"Tokens that see one business each: a table with business and token_sha256. With it, every request needs a token. See docs/businesses.md."`
 	MaxRecipients      int    `env:"API_MAX_RECIPIENTS" envDefault:"10000" doc:"The most recipients that one request may check."`
 	MaxInFlight        int    `env:"API_MAX_IN_FLIGHT" envDefault:"64" doc:"The most requests that the API works on at once. Another waits a second for its turn, and then gets 503."`

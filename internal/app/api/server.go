@@ -16,6 +16,7 @@ import (
 	"capwatch/internal/adapter/labelfiles"
 	"capwatch/internal/adapter/store/oncalldb"
 	"capwatch/internal/adapter/store/reportdb"
+	"capwatch/internal/app/console"
 	"capwatch/internal/app/process"
 	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/oncall"
@@ -38,8 +39,10 @@ type Server struct {
 	Accounts       *labelfiles.Accounts                     // may be nil
 	Tokens         *labelfiles.List[labelfiles.TokenHashes] // those of Config.BusinessTokensFile
 	DefaultCountry string                                   // of phones with no country code
+	Zone           *time.Location                           // the installation's; nil for UTC
 	Log            *slog.Logger
 
+	console  *console.Console // may be nil
 	start    sync.Once
 	inFlight chan struct{}
 	brakes   brakeCache
@@ -66,7 +69,7 @@ type route struct {
 func routes() []route {
 	return []route{
 		{http.MethodPost, "/v1/check", nil, check},
-		{http.MethodGet, "/v1/brake", []string{"campaign", "template"}, brake},
+		{http.MethodGet, "/v1/brake", []string{"campaign", "template"}, advise},
 		{http.MethodGet, "/v1/report", []string{"campaign", "from", "to"}, readReport},
 		{http.MethodGet, "/v1/alerts", []string{"campaign", "from", "to", "state", "limit", "cursor"}, listAlerts},
 		{http.MethodGet, "/v1/alerts/{id}", nil, readAlert},
@@ -133,6 +136,9 @@ func (s *Server) refusal(header http.Header, r *http.Request, err error) *httpEr
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.console != nil && s.console.Serve(w, r) {
+		return
+	}
 	ctx, cancel := context.WithTimeout(r.Context(), workLimit)
 	defer cancel()
 	answer, err := s.answer(w.Header(), r.WithContext(ctx))

@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"os"
+	"strconv"
 	"sync"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"capwatch/internal/adapter/store/oncalldb"
 	"capwatch/internal/adapter/store/peopledb"
 	"capwatch/internal/adapter/store/reportdb"
+	"capwatch/internal/app/console"
 	"capwatch/internal/app/process"
 	"capwatch/internal/domain/business"
 	"capwatch/internal/feature/audience"
@@ -19,19 +22,45 @@ import (
 	"capwatch/pipeline/suppress"
 )
 
-// ServiceConfig is the read API's settings, apart from where ClickHouse is.
+// ServiceConfig is the API's settings, apart from where ClickHouse is.
 type ServiceConfig struct {
-	Policy suppress.Policy
-	API    Config
-	Lists  labelfiles.Config
+	Policy  suppress.Policy
+	API     Config
+	Lists   labelfiles.Config
+	Console console.Config
 }
 
 // modelPatience is how long a business's first check waits for its risks.
 const modelPatience = 10 * time.Second
 
-// Run serves the read API until ctx ends. If optional, the default port being
-// taken only turns it off, so that the services beside it can run.
-func Run(ctx context.Context, config ServiceConfig, db *store.Store, optional bool, ready *process.Readiness, log *slog.Logger) error {
+// Listen takes the API's port. If optional, the default one being taken gives nil, so that the services beside it can run.
+func Listen(ctx context.Context, config Config, optional bool, log *slog.Logger) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.Addr)
+	switch {
+	case err != nil && optional && config.Addr == DefaultAddr:
+		log.Warn("the API and the console stay off, as their default port is taken; set CAPWATCH_API_ADDR to a free one", "error", err)
+		return nil, nil
+	case err != nil:
+		return nil, &pipeline.SettingError{Name: "CAPWATCH_API_ADDR", Problem: err.Error(), Fix: "give a free host:port, such as " + DefaultAddr}
+	}
+	return listener, nil
+}
+
+// Address is where a browser finds a listener. One on every interface goes by the machine's name.
+func Address(listener net.Listener) string {
+	address := listener.Addr().(*net.TCPAddr)
+	if host, err := os.Hostname(); err == nil && address.IP.IsUnspecified() {
+		return "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
+	}
+	return "http://" + address.String()
+}
+
+// Run serves the API and the console until ctx ends.
+func Run(ctx context.Context, config ServiceConfig, db *store.Store, listener net.Listener, ready *process.Readiness, log *slog.Logger) error {
+	zone, err := config.Lists.Files.Zone()
+	if err != nil {
+		return err
+	}
 	accounts, err := labelfiles.OpenAccounts(config.Lists, log)
 	if err != nil {
 		return err
@@ -40,20 +69,11 @@ func Run(ctx context.Context, config ServiceConfig, db *store.Store, optional bo
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.API.Addr)
-	switch {
-	case err != nil && optional && config.API.Addr == DefaultAddr:
-		log.Warn("the read API stays off, as its default port is taken; set CAPWATCH_API_ADDR to a free one", "error", err)
-		ready.Set("api", nil)
-		<-ctx.Done()
-		return nil
-	case err != nil:
-		return &pipeline.SettingError{Name: "CAPWATCH_API_ADDR", Problem: err.Error(), Fix: "give a free host:port, such as " + DefaultAddr}
-	}
 	segments := labelfiles.OpenSegments(config.Lists, log)
 	advisor := audience.New(peopledb.New(db), config.Policy).With(audience.Options{Lists: segments.Lists(), Patience: modelPatience})
 	server := &Server{Config: config.API, DB: reportdb.New(db), OnCall: oncalldb.New(db), Advisor: advisor,
-		Accounts: accounts, Tokens: tokens, DefaultCountry: config.Lists.Files.DefaultCountry, Log: log}
+		Accounts: accounts, Tokens: tokens, DefaultCountry: config.Lists.Files.DefaultCountry, Zone: zone, Log: log}
+	server.console = console.New(config.Console, gate{server})
 	server.DB.In(business.Scope{Directory: accounts.Current()}).WarnOfMissingFile(ctx, log)
 	var watching sync.WaitGroup
 	defer watching.Wait()
@@ -64,7 +84,7 @@ func Run(ctx context.Context, config ServiceConfig, db *store.Store, optional bo
 	if segments != nil {
 		watching.Go(func() { segments.Watch(ctx) })
 	}
-	log.Info("serving the read API", "url", "http://"+listener.Addr().String())
+	log.Info("serving the API and the console", "url", "http://"+listener.Addr().String())
 	ready.Set("api", nil)
 	return server.Serve(ctx, listener)
 }

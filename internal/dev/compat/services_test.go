@@ -99,7 +99,9 @@ func runServices(t *testing.T, registry prometheus.Registerer) map[string]string
 	running.Go(func() { fail(ingestsvc.Run(ctx, config.Ingest, registry, ready, log)) })
 	running.Go(func() { fail(aggregatesvc.Run(ctx, config.Aggregate, registry, ready, log)) })
 	running.Go(func() { fail(receive.Run(ctx, config.Receive, registry, ready, log)) })
-	running.Go(func() { fail(api.Run(ctx, config.API, db, false, ready, log)) })
+	running.Go(func() {
+		fail(api.Run(ctx, config.API, db, testenv.Must(api.Listen(ctx, config.API.API, false, log))(t), ready, log))
+	})
 	for deadline := time.Now().Add(4 * time.Minute); ready.Err() != nil; time.Sleep(50 * time.Millisecond) {
 		if ctx.Err() != nil || time.Now().After(deadline) {
 			t.Fatalf("the services did not start: %v, %v", ready.Err(), context.Cause(ctx))

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"capwatch/internal/domain/brake"
 	"capwatch/internal/domain/business"
-	"capwatch/internal/domain/oncall"
 	"capwatch/pipeline"
 	"capwatch/pipeline/detect"
 )
@@ -68,7 +68,7 @@ func (s Send) Play(seed uint64) (sent, stoppedAfter int) {
 		clock, feed := time.Unix(start+int64(second), 0), detect.Feed{Live: true}
 		d.Judge(clock, feed)
 		brakes, _ := d.Brakes(clock, feed)
-		advice = append(advice, oncall.Advise(brakes, business.Scope{}, labels.Campaign, labels.Template).Advice)
+		advice = append(advice, brake.Advise(brakes, business.Scope{}, labels.Campaign, labels.Template).Advice)
 	}
 	return sent, -1
 }

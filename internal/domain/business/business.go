@@ -54,6 +54,14 @@ func (d *Directory) Labels(account string) map[string]string {
 // Lists reports whether some row names this business.
 func (d *Directory) Lists(business string) bool { return d != nil && d.byBusiness[business] != nil }
 
+// Businesses lists them by name.
+func (d *Directory) Businesses() []string {
+	if d == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(d.byBusiness))
+}
+
 // Len returns the number of listed accounts.
 func (d *Directory) Len() int { return len(d.byAccount) }
 

@@ -1,4 +1,4 @@
-// Package oncall holds what people and senders do about alerts: an incident's timeline, mutes and the brake.
+// Package oncall holds what people do about alerts: an incident's timeline, and mutes.
 package oncall
 
 import (
@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"capwatch/pipeline"
-	"capwatch/pipeline/detect"
 )
 
 const (
@@ -95,19 +94,9 @@ func (t Target) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// covers reports whether the mute is about an alert's own subject.
-func (t Target) covers(alert pipeline.Alert) bool {
+// Covers reports whether the mute is about an alert's own subject.
+func (t Target) Covers(alert pipeline.Alert) bool {
 	matches := func(wanted, name string) bool { return wanted == "" || wanted == name }
 	return matches(t.Account, alert.Account) && matches(t.Rule, alert.Rule) && matches(t.Template, alert.Template) &&
 		(t.Campaign == "" || alert.Scope == pipeline.ScopeCampaign && t.Campaign == alert.Name) && slices.Contains(MutableRules(), alert.Rule)
-}
-
-// ForDetector converts mutes.
-func ForDetector(mutes []Mute) (converted []detect.Mute) {
-	for _, m := range mutes {
-		converted = append(converted, detect.Mute{
-			Match: detect.Match{Account: m.Account, Template: m.Template, Campaign: m.Campaign}, Rule: m.Rule, From: m.Since, Until: m.Until,
-		})
-	}
-	return converted
 }

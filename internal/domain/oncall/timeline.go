@@ -85,7 +85,7 @@ func History(alert pipeline.Alert, events []Event, mutes []Mute, now time.Time) 
 		end = *alert.ResolvedAt
 	}
 	for _, m := range mutes {
-		if !m.covers(alert) || m.Since.After(end) || m.Until.Before(alert.FiredAt) {
+		if !m.Covers(alert) || m.Since.After(end) || m.Until.Before(alert.FiredAt) {
 			continue
 		}
 		events = append(events, Event{Time: m.Since, Event: Muted, Detail: strings.TrimSuffix(m.Target.String()+": "+m.Note, ": ")})

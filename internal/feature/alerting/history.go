@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"capwatch/internal/adapter/store/aggregatedb"
-	"capwatch/internal/domain/oncall"
 	"capwatch/internal/domain/platform"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
@@ -53,7 +52,7 @@ func loadDetector(ctx context.Context, db aggregatedb.DB, config detect.Config, 
 		return l
 	}
 	l.detector.SetNotices(notices)
-	l.detector.SetMutes(oncall.ForDetector(mutes))
+	l.detector.SetMutes(forDetector(mutes))
 	l.detector.Restore(slices.DeleteFunc(stored, judgedApart))
 	l.err = db.Windows(ctx, history, func(w pipeline.Window) {
 		l.noHistory = false

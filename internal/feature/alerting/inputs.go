@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"capwatch/internal/adapter/store/aggregatedb"
+	"capwatch/internal/domain/brake"
 	"capwatch/internal/domain/oncall"
 	"capwatch/pipeline/detect"
 )
@@ -48,7 +49,7 @@ func (w *Watcher) readInputs(ctx context.Context, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	w.detector.SetMutes(oncall.ForDetector(mutes))
+	w.detector.SetMutes(forDetector(mutes))
 	w.detector.SetNotices(notices)
 	w.inputs.note(intake, now)
 	return nil
@@ -97,7 +98,7 @@ type brakeWatch struct {
 // saveBrakes stores nothing while the detector cannot say, so that the last brakes go stale.
 func (w *Watcher) saveBrakes(ctx context.Context, now time.Time, feed detect.Feed) error {
 	brakes, known := w.detector.Brakes(now, feed)
-	if !known || slices.Equal(brakes, w.brakes.brakes) && now.Sub(w.brakes.saved) < oncall.BrakesEvery {
+	if !known || slices.Equal(brakes, w.brakes.brakes) && now.Sub(w.brakes.saved) < brake.Every {
 		return nil
 	}
 	if err := w.db.SaveBrakes(ctx, brakes); err != nil {
@@ -105,4 +106,13 @@ func (w *Watcher) saveBrakes(ctx context.Context, now time.Time, feed detect.Fee
 	}
 	w.brakes = brakeWatch{brakes, now}
 	return nil
+}
+
+func forDetector(mutes []oncall.Mute) (converted []detect.Mute) {
+	for _, m := range mutes {
+		converted = append(converted, detect.Mute{
+			Match: detect.Match{Account: m.Account, Template: m.Template, Campaign: m.Campaign}, Rule: m.Rule, From: m.Since, Until: m.Until,
+		})
+	}
+	return converted
 }

@@ -104,6 +104,17 @@ func (a *Advisor) Check(ctx context.Context, recipients []Recipient, plan Plan) 
 	return &Preflight{c.results, s}, nil
 }
 
+// Within returns the recipients as a plan with this MaxRisk would have them, with no summary.
+func (p *Preflight) Within(maxRisk float64) *Preflight {
+	within := &Preflight{Recipients: slices.Clone(p.Recipients)}
+	for i, r := range within.Recipients {
+		if r.Verdict.Verdict == suppress.Send && r.Risk != nil && *r.Risk > maxRisk {
+			within.Recipients[i].Verdict = Verdict{Verdict: suppress.Wait, Rule: suppress.Risky}
+		}
+	}
+	return within
+}
+
 func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
 
 // engagementOf is the share of marketing that was read, where a reply counts as

@@ -68,24 +68,33 @@ func percent(rate float64) string {
 	return fmt.Sprintf("%.0f%%", 100*rate)
 }
 
+// Headline is the forecast in a sentence.
+func (s Summary) Headline() string {
+	people := textfmt.Count(s.people)
+	switch unread := s.Caveats.Has(caveat.FailuresWithoutCode); {
+	case s.ExpectedRate == nil && unread:
+		return "The share that Meta will cap is unknown, since past failures have no readable reason."
+	case s.ExpectedRate == nil:
+		return "There is no forecast for this audience."
+	case unread:
+		return fmt.Sprintf("Expect Meta to cap at least %s of the %s to send to (error 131049).", percent(*s.ExpectedRate), people)
+	case *s.ExpectedRate == 0:
+		return fmt.Sprintf("Meta's limit applies to none of the %s to send to.", people)
+	}
+	return fmt.Sprintf("Expect Meta to cap about %s of the %s to send to (error 131049): %s to %s on most days.",
+		percent(*s.ExpectedRate), people, percent(s.ExpectedRange[0]), percent(s.ExpectedRange[1]))
+}
+
 func (s Summary) forecast() string {
+	if s.ExpectedRate == nil && !s.Caveats.Has(caveat.FailuresWithoutCode) {
+		return ""
+	}
 	var page strings.Builder
 	say := func(format string, values ...any) {
 		page.WriteString(textfmt.Wrap(fmt.Sprintf(format, values...), "", 100))
 	}
-	people := textfmt.Count(s.people)
-	switch unread := s.Caveats.Has(caveat.FailuresWithoutCode); {
-	case s.ExpectedRate == nil && unread:
-		return "The share that Meta will cap is unknown, since past failures have no readable reason.\n\n"
-	case s.ExpectedRate == nil:
-		return ""
-	case unread:
-		say("Expect Meta to cap at least %s of the %s to send to (error 131049).", percent(*s.ExpectedRate), people)
-	case *s.ExpectedRate == 0:
-		say("Meta's limit applies to none of the %s to send to.", people)
-	default:
-		say("Expect Meta to cap about %s of the %s to send to (error 131049): %s to %s on most days.",
-			percent(*s.ExpectedRate), people, percent(s.ExpectedRange[0]), percent(s.ExpectedRange[1]))
+	if say("%s", s.Headline()); s.ExpectedRate == nil {
+		return page.String() + "\n"
 	}
 	if s.NoHistory > 0 && *s.ExpectedRate > 0 {
 		say("%s of them (%s) have no history, so their risk is only that of people like them.", textfmt.Count(s.NoHistory), percent(float64(s.NoHistory)/float64(s.people)))
@@ -122,17 +131,6 @@ func (s Summary) counts() string {
 		text := fmt.Sprintf("  %-8s %9s  %s", label, textfmt.Count(count), note)
 		page.WriteString(strings.TrimRight(text, " ") + "\n")
 	}
-	names := map[suppress.Rule]string{suppress.Unreachable: "unreachable", suppress.Holdout: "in Meta's holdout", suppress.MetaLimit: "capped",
-		suppress.OwnLimit: "at your own limit", suppress.Risky: "above --max-risk", suppress.OptedOut: "opted out", suppress.USNumber: "in the US"}
-	parts := func(rules ...suppress.Rule) string {
-		var found []string
-		for _, rule := range rules {
-			if n := s.Rules[rule]; n > 0 {
-				found = append(found, textfmt.Count(n)+" "+names[rule])
-			}
-		}
-		return strings.Join(found, ", ")
-	}
 	if s.Business != "" {
 		page.WriteString(textfmt.Plain(s.Business) + ": ")
 	}
@@ -142,8 +140,8 @@ func (s Summary) counts() string {
 		doubt = "not certain; see the note at the top"
 	}
 	line("send", s.Send, doubt)
-	line("hold", s.Wait, parts(suppress.MetaLimit, suppress.Unreachable, suppress.Holdout, suppress.OwnLimit, suppress.Risky))
-	line("drop", s.Never, parts(suppress.OptedOut, suppress.USNumber))
+	line("hold", s.Wait, s.Held())
+	line("drop", s.Never, s.Dropped())
 	if s.Invalid > 0 {
 		line("invalid", s.Invalid, "")
 	}
@@ -154,4 +152,24 @@ func (s Summary) counts() string {
 		fmt.Fprintf(&page, "Rows for which this template failed within 7 days: %s.\n", textfmt.Count(s.TemplateFailed))
 	}
 	return page.String()
+}
+
+// Held says why people must wait.
+func (s Summary) Held() string {
+	return s.byRule(suppress.MetaLimit, suppress.Unreachable, suppress.Holdout, suppress.OwnLimit, suppress.Risky)
+}
+
+// Dropped says why people may never be sent marketing.
+func (s Summary) Dropped() string { return s.byRule(suppress.OptedOut, suppress.USNumber) }
+
+func (s Summary) byRule(rules ...suppress.Rule) string {
+	names := map[suppress.Rule]string{suppress.Unreachable: "unreachable", suppress.Holdout: "in Meta's holdout", suppress.MetaLimit: "capped",
+		suppress.OwnLimit: "at your own limit", suppress.Risky: "above --max-risk", suppress.OptedOut: "opted out", suppress.USNumber: "in the US"}
+	var found []string
+	for _, rule := range rules {
+		if n := s.Rules[rule]; n > 0 {
+			found = append(found, textfmt.Count(n)+" "+names[rule])
+		}
+	}
+	return strings.Join(found, ", ")
 }

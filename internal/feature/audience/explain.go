@@ -3,7 +3,6 @@ package audience
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -68,6 +67,11 @@ type Utility struct {
 	Text      string `json:"text"`
 }
 
+// UnknownSubject is the error for what is neither a message nor a person. It does not quote that.
+type UnknownSubject string
+
+func (u UnknownSubject) Error() string { return string(u) }
+
 // Explain tells the story of a message id, a phone or a user id. country is that
 // of a phone with no country code.
 func (a *Advisor) Explain(ctx context.Context, subject, country string) (*Explanation, error) {
@@ -85,9 +89,9 @@ func (a *Advisor) Explain(ctx context.Context, subject, country string) (*Explan
 	case focus != nil:
 		recipient = Recipient{Contact: focus.Contact}
 	case recipient.Problem == problemNoCountry:
-		return nil, errors.New("no stored message has that id, and " + recipient.Problem)
+		return nil, UnknownSubject("no stored message has that id, and " + recipient.Problem)
 	case recipient.Problem != "":
-		return nil, errors.New("no stored message has that id, and it is not a phone number or a user id; check it, and that it is within the retention")
+		return nil, UnknownSubject("no stored message has that id, and it is not a phone number or a user id; check it, and that it is within the retention")
 	}
 	var who *person.Person
 	if err := people.Each(ctx, []pipeline.Contact{recipient.Contact}, func(p *person.Person) { who = new(*p) }); err != nil {

@@ -4,10 +4,14 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/agnivade/levenshtein"
 
 	"capwatch/internal/adapter/export"
 	"capwatch/internal/adapter/store/reportdb"
@@ -61,10 +65,38 @@ func CountCampaign(ctx context.Context, db reportdb.DB, span aggregate.Span, cam
 		return nil, err
 	}
 	if counted.Totals.Attempted+counted.Awaiting == 0 {
-		return nil, fmt.Errorf("the campaign %q has no messages in this period; give --from and --to, or see the names in `capwatch report --format json`", campaign)
+		return nil, noCampaign(ctx, db, span, campaign)
 	}
 	return counted, nil
 }
+
+// NoCampaign is the error for a name that has no messages in a period.
+type NoCampaign struct{ Name, Nearest string }
+
+func (e *NoCampaign) Error() string {
+	if e.Nearest != "" {
+		return fmt.Sprintf("the campaign %q has no messages in this period; did you mean %q?", e.Name, e.Nearest)
+	}
+	return fmt.Sprintf("the campaign %q has no messages in this period; give --from and --to, or see the names in `capwatch report --format json`", e.Name)
+}
+
+// noCampaign looks for a name that differs in at most a third of its letters.
+func noCampaign(ctx context.Context, db reportdb.DB, span aggregate.Span, name string) error {
+	all, err := Count(ctx, db, span, "")
+	if err != nil {
+		return err
+	}
+	missing, least := &NoCampaign{Name: name}, len(name)/3+1
+	for _, row := range all.By["campaign"] {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(row.Name)); distance < least {
+			missing.Nearest, least = row.Name, distance
+		}
+	}
+	return missing
+}
+
+// ErrFailuresExpired means that the counts outlive the messages.
+var ErrFailuresExpired = errors.New("the campaign has failures in its counts, but their messages are no longer kept")
 
 // WriteFailures lists a campaign's failed messages as csv, xlsx or json. The list is personal data.
 func WriteFailures(ctx context.Context, db reportdb.DB, span aggregate.Span, campaign, format string, w io.Writer) error {
@@ -86,7 +118,7 @@ func WriteFailures(ctx context.Context, db reportdb.DB, span aggregate.Span, cam
 		return fmt.Errorf("list the failures: %w", err)
 	}
 	if listed == 0 && counted.Totals.Failed > 0 {
-		return fmt.Errorf("the campaign %q has failures in its counts, but their messages are no longer kept", campaign)
+		return ErrFailuresExpired
 	}
 	return finish()
 }

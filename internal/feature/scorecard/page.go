@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"capwatch/internal/base/textfmt"
@@ -45,7 +46,19 @@ type page struct {
 }
 
 // WriteHTML writes one page that needs no script and no other file.
-func (c *Card) WriteHTML(w io.Writer) error {
+func (c *Card) WriteHTML(w io.Writer) error { return c.write(w, "page") }
+
+// Body is the page's content, for another page that has Style.
+func (c *Card) Body() (template.HTML, error) {
+	var html strings.Builder
+	err := c.write(&html, "body")
+	return template.HTML(html.String()), err //nolint:gosec // a template has escaped it
+}
+
+// Style returns the page's style sheet.
+func Style() string { return pageCSS }
+
+func (c *Card) write(w io.Writer, part string) error {
 	layout, err := template.New("page").Funcs(template.FuncMap{"plain": textfmt.Plain}).Parse(pageHTML + campaignHTML)
 	if err != nil {
 		return err
@@ -67,7 +80,7 @@ func (c *Card) WriteHTML(w io.Writer) error {
 	if c.coverage() != noData {
 		p.Against = c.spell(c.Before.Span)
 	}
-	return layout.Execute(w, p)
+	return layout.ExecuteTemplate(w, part, p)
 }
 
 // spell names whole days by their dates alone.

@@ -11,6 +11,7 @@ import (
 
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/commondb"
+	"capwatch/internal/domain/brake"
 	"capwatch/internal/domain/business"
 	"capwatch/internal/domain/oncall"
 	"capwatch/pipeline/detect"
@@ -119,7 +120,7 @@ func (d DB) save(ctx context.Context, m oncall.Mute) error {
 
 // Brakes returns those of every scope. Their age is by the server's clock, which also dated them.
 func (d DB) Brakes(ctx context.Context) (brakes []detect.Brake, err error) {
-	query := fmt.Sprintf("SELECT body FROM brakes WHERE revision > now64(6) - %d ORDER BY revision DESC LIMIT 1", int(oncall.BrakesLife.Seconds()))
+	query := fmt.Sprintf("SELECT body FROM brakes WHERE revision > now64(6) - %d ORDER BY revision DESC LIMIT 1", int(brake.Life.Seconds()))
 	bodies, err := store.Collect(ctx, d.store, "the brakes", query, nil, store.Column[string])
 	if err != nil {
 		return nil, err

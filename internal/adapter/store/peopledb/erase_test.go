@@ -31,7 +31,8 @@ import (
 // impersonal lists the tables that the batch of a subject leaves without a trace of them.
 // A new table either joins this list or is filled by subject.addTo, and so tested.
 func impersonal() []string {
-	return []string{"account_businesses", "alert_deliveries", "alert_states", "baselines", "erase_keys", "erased_opt_outs", "error_codes", "heartbeats",
+	return []string{"account_businesses", "alert_acks", "alert_deliveries", "alert_events", "alert_states", "baselines", "brakes", "mutes",
+		"erase_keys", "erased_opt_outs", "error_codes", "heartbeats",
 		"label_limits", "link_clicks", "lost_offsets", "policy", "receipts", "schema_versions", "sending_numbers", "settle_progress",
 		"template_events", "windows", "windows_hourly"}
 }

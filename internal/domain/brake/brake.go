@@ -1,4 +1,5 @@
-package oncall
+// Package brake answers a sender who asks whether to go on.
+package brake
 
 import (
 	"time"
@@ -9,10 +10,10 @@ import (
 )
 
 const (
-	// BrakesEvery is how often aggregate stores the brakes even if they have not changed.
-	BrakesEvery = 3 * time.Second
-	// BrakesLife is the age from which they say nothing.
-	BrakesLife = 10 * time.Second
+	// Every is how often aggregate stores the brakes even if they have not changed.
+	Every = 3 * time.Second
+	// Life is the age from which they say nothing.
+	Life = 10 * time.Second
 )
 
 // Advice is the answer to a sender.
