@@ -64,7 +64,7 @@ func (b *browser) ask(expression string) string {
 }
 
 func (b *browser) text() string {
-	return b.ask("document.readyState == 'complete' ? document.body.innerText : ''")
+	return b.ask("document.readyState == 'complete' && !window.left ? document.body.innerText : ''")
 }
 
 func (b *browser) open(path string) { b.Helper(); b.do(chromedp.Navigate(b.site + path)) }
@@ -116,17 +116,20 @@ func (b *browser) tabTo(control string) {
 	b.Fatalf("the keyboard does not reach %q in\n%s", control, b.text())
 }
 
-func (b *browser) press(control string) {
+// submit types some text and Enter. The page that this leaves then has no text, so that it is not taken for the next.
+func (b *browser) submit(text string) {
 	b.Helper()
-	b.tabTo(control)
-	b.do(chromedp.KeyEvent(kb.Enter))
+	eventually(b, "a control has the focus", func() bool { return b.ask("window.left = document.activeElement != document.body") == "true" })
+	b.do(chromedp.KeyEvent(text + kb.Enter))
+	eventually(b, "the next page has come", func() bool { return b.text() != "" })
 }
 
-// enter types into a field, and submits its form.
+func (b *browser) press(control string) { b.Helper(); b.enter(control, "") }
+
 func (b *browser) enter(field, text string) {
 	b.Helper()
 	b.tabTo(field)
-	b.do(chromedp.KeyEvent(text + kb.Enter))
+	b.submit(text)
 }
 
 func (b *browser) upload(button, name, content string) {

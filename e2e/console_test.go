@@ -99,10 +99,10 @@ func TestFromAnExportToTomorrowsListWithOnlyABrowser(t *testing.T) {
 	}
 
 	b.open("/lookup")
-	b.do(chromedp.KeyEvent("nonsense" + kb.Enter))
+	b.submit("nonsense")
 	b.sees("", "No stored message has that id")
 	b.open("/lookup")
-	b.do(chromedp.KeyEvent("+91 98123 00002" + kb.Enter))
+	b.submit("+91 98123 00002")
 	b.sees("lookup", "What happened", "When to try again")
 	if address := b.ask("location.href"); strings.Contains(address+server.output(), "98123") {
 		t.Errorf("the number is in the log, or in %s", address)
@@ -145,9 +145,9 @@ func TestOnCallHandlesAnAlertAndAClientSeesOnlyItsOwn(t *testing.T) {
 
 	b.do(chromedp.Navigate(page.ConsoleURL))
 	b.sees("login", "Your token")
-	b.do(chromedp.KeyEvent("wrong" + kb.Enter))
+	b.submit("wrong")
 	b.sees("", "That token is not known")
-	b.do(chromedp.KeyEvent("the operator's" + kb.Enter))
+	b.submit("the operator's")
 	b.sees("", "campaign <b>flash", "Next step", "Pause campaign", "paged", "Likely cause", "From the runbook", "pause what it names")
 	b.enter("note", "<b>on it")
 	b.sees("alert", "acknowledged <b>on it")
@@ -155,6 +155,7 @@ func TestOnCallHandlesAnAlertAndAClientSeesOnlyItsOwn(t *testing.T) {
 	b.sees("", "Muted until", "muted account 7700")
 	b.press("Now")
 	b.sees("now", "1 open alert", "<b>flash", "acme", "Muted")
+	b.open("/?paused=1") // or a reload could take the focus
 	b.press("Unmute")
 	eventually(t, "the mute has ended", func() bool { return strings.Contains(capwatch(t, env, "alerts", "show", page.ID).stdout, "unmuted") })
 	b.open("/lookup")
@@ -162,10 +163,10 @@ func TestOnCallHandlesAnAlertAndAClientSeesOnlyItsOwn(t *testing.T) {
 	b.do(chromedp.Navigate(page.RunbookURL))
 	b.sees("", "Runbook", "RepeatedSends")
 
-	b.open("/")
+	b.open("/?paused=1")
 	b.press("Sign out")
 	b.sees("", "Your token")
-	b.do(chromedp.KeyEvent("of-bolt" + kb.Enter))
+	b.submit("of-bolt")
 	b.sees("", "No messages yet")
 	b.open("/files")
 	b.upload("Read them", "theirs.jsonl", log.String()[:strings.Index(log.String(), "\n")])
