@@ -5,15 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
 	"capwatch/internal/adapter/store/oncalldb"
 	"capwatch/internal/base/textfmt"
 	"capwatch/internal/domain/oncall"
-	"capwatch/pipeline"
-	"capwatch/pipeline/aggregate"
 )
 
 // onCallFlags are common to the commands that read or change incidents.
@@ -87,15 +84,14 @@ Example:
 
 func (c alertsListCommand) Run(ctx context.Context, out console) error {
 	return c.run(ctx, out, func(db oncalldb.DB, view *onCallView) error {
-		now := time.Now()
-		alerts, err := db.Alerts(ctx, aggregate.Span{From: now, To: now.Add(time.Hour)})
+		alerts, err := db.Firing(ctx)
 		if err != nil {
 			return err
 		}
-		for _, alert := range slices.DeleteFunc(alerts, func(a pipeline.Alert) bool { return a.State != pipeline.StateFiring }) {
+		for _, alert := range alerts {
 			view.Alerts = append(view.Alerts, oncall.Incident{Alert: alert, Timeline: []oncall.Event{}})
 		}
-		mutes, err := db.Mutes(ctx, now)
+		mutes, err := db.Mutes(ctx, time.Now())
 		view.Mutes = append(view.Mutes, mutes...)
 		return err
 	})

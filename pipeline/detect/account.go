@@ -17,5 +17,5 @@ type account struct {
 func (a *account) forget(frozenBefore int64) bool {
 	maps.DeleteFunc(a.templates, func(_ string, sent int64) bool { return sent < frozenBefore-accountMemory })
 	a.volume.forget(frozenBefore)
-	return len(a.templates) == 0
+	return len(a.templates) == 0 && a.volume.newest < frozenBefore-accountMemory
 }

@@ -3,6 +3,7 @@ package detect
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -47,7 +48,7 @@ func (d *Detector) Brakes(now time.Time, feed Feed) ([]Brake, bool) {
 	slices.SortStableFunc(brakes, func(a, b Brake) int {
 		return cmp.Or(cmp.Compare(a.Account, b.Account), cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Name, b.Name))
 	})
-	behind := feed.StoreDown || feed.LagUnknown || max(feed.WebhooksLag, feed.SendsLag) > brakeLag
+	behind := feed.StoreDown || feed.LagUnknown || max(feed.WebhooksLag, feed.SendsLag, feed.WindowsLag) > brakeLag
 	return brakes, !behind && d.feed.track.alarm.lastBad < clock-minute && d.input.refused == ""
 }
 
@@ -60,11 +61,12 @@ func (d *Detector) brakesOf(in *incident, clock int64) (brakes []Brake) {
 		advice = AdviceSlow
 	}
 	for _, m := range in.members {
-		if !in.current(m, clock) || d.muted(in.account, m, clock) {
+		if clock >= m.ownLastBad()+in.quietFor(m) || d.index.muted(in.account, m, clock) {
 			continue
 		}
 		switch m.Rule {
 		case pipeline.RuleDeliveryOutage:
+			add(pipeline.ScopeAccount, in.account, AdviceSlow)
 			for _, template := range m.templates {
 				add(pipeline.ScopeTemplate, template, advice)
 			}
@@ -83,6 +85,15 @@ func (d *Detector) brakesOf(in *incident, clock int64) (brakes []Brake) {
 type openTraffic struct {
 	tally
 	excess, refused float64
+	templates       []string
+}
+
+// earlyStop is a stop that the open windows called for. It holds after they have closed, since
+// no alert may follow: a failing campaign can be too small a part of its number for DeliveryOutage.
+type earlyStop struct {
+	Brake
+	about   member
+	lastBad int64
 }
 
 func (d *Detector) earlyBrakes(clock int64) (brakes []Brake) {
@@ -91,23 +102,35 @@ func (d *Detector) earlyBrakes(clock int64) (brakes []Brake) {
 		if t.last >= clock-runGap {
 			open.excess += max(t.tests[testUsual].level, t.tests[testUnfamiliar].level, t.tests[testCeiling].level)
 		}
+		rule := pipeline.RuleCappedRateSpike
 		reason := fmt.Sprintf("Meta's marketing limit withheld %s of its last %s messages, far more than is usual.", percent(open.x/open.n), count(int64(open.n)))
 		if failing := open.refused - open.n/2; failing > open.excess {
-			open.excess, reason = failing, fmt.Sprintf("%s of its last %s messages failed.", percent(open.refused/open.n), count(int64(open.n)))
+			rule, reason = pipeline.RuleDeliveryOutage, fmt.Sprintf("%s of its last %s messages failed.", percent(open.refused/open.n), count(int64(open.n)))
+			open.excess = failing
 		}
-		if open.excess < slowExcess || t.scope != pipeline.ScopeCampaign && t.scope != pipeline.ScopeTemplate {
+		if open.excess < slowExcess {
 			continue
 		}
-		advice := AdviceSlow
-		if open.excess >= stopExcess && open.n >= stopMessages {
-			badSince[t] = cmp.Or(d.badSince[t], clock)
-			if clock >= badSince[t]+stopHold {
-				advice = AdviceStop
+		brake := Brake{Account: t.account, Scope: t.scope, Name: t.name, Advice: AdviceSlow, Reason: reason}
+		if t.kind == kindUnlabelled { // which of the account's sends it is, is not known
+			brake.Scope, brake.Name = pipeline.ScopeAccount, t.account
+		} else if open.excess >= stopExcess && open.n >= stopMessages {
+			if badSince[t] = cmp.Or(d.badSince[t], clock); clock >= badSince[t]+stopHold {
+				brake.Advice = AdviceStop
+				about := member{Affected: pipeline.Affected{Rule: rule, Scope: t.scope, Name: t.name}, templates: open.templates}
+				*ensure(&d.stops, t.trackKey) = earlyStop{brake, about, clock}
+				continue
 			}
 		}
-		brakes = append(brakes, Brake{Account: t.account, Scope: t.scope, Name: t.name, Advice: advice, Reason: reason})
+		brakes = append(brakes, brake)
 	}
 	d.badSince = badSince
+	maps.DeleteFunc(d.stops, func(key trackKey, stop *earlyStop) bool {
+		return clock >= stop.lastBad+quietTime || d.index.muted(key.account, &stop.about, clock)
+	})
+	for _, stop := range d.stops {
+		brakes = append(brakes, stop.Brake)
+	}
 	return brakes
 }
 
@@ -122,7 +145,10 @@ func (d *Detector) openTraffic(clock int64) map[*track]*openTraffic {
 			if c := &f.cells[i]; c.group != nil && c.watchedBy(pipeline.RuleCappedRateSpike, clock) {
 				open := ensure(&groups, c.group)
 				open.add(tally{float64(c.attempted), float64(c.capped)}, 1)
-				open.lately, open.refused, open.ceiling = open.lately+float64(c.cappedLately), open.refused+float64(c.refused()), c.ceiling
+				open.lately, open.ceiling = open.lately+float64(c.cappedLately), c.ceiling
+				if c.watchedBy(pipeline.RuleDeliveryOutage, clock) {
+					open.refused += float64(c.refused())
+				}
 			}
 		}
 	}
@@ -140,6 +166,7 @@ func (d *Detector) openTraffic(clock int64) map[*track]*openTraffic {
 		sum.add(open.tally, 1)
 		sum.excess += open.above(limit)
 		sum.refused += open.refused
+		sum.templates = append(sum.templates, g.subject)
 	}
 	return tracks
 }

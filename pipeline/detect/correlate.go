@@ -45,7 +45,7 @@ func (in *incident) explains(s *signal) bool {
 	sameTemplate := slices.ContainsFunc(in.members, func(m *member) bool {
 		return m.Rule != pipeline.RuleEarlyRetries && in.current(m, at) && slices.Contains(m.templates, s.worst.Template)
 	})
-	accountNotice := rule == pipeline.RuleMetaNotice && in.lead.Scope == pipeline.ScopeAccount
+	accountNotice := rule == pipeline.RuleMetaNotice && in.lead.Scope == pipeline.ScopeAccount && at < in.lead.lastBad+quietTime
 	switch s.track.kind {
 	case kindRetries:
 		return rule == pipeline.RuleEarlyRetries || rule == pipeline.RuleRepeatedSends && sameTemplate
@@ -83,7 +83,7 @@ func (in *incident) explains(s *signal) bool {
 // hasRun reports whether a campaign's run is in the incident already, under any rule.
 func (in *incident) hasRun(s *signal) bool {
 	return slices.ContainsFunc(in.members, func(m *member) bool {
-		return m.Scope == s.track.scope && m.Name == s.track.name && m.lastBad > s.runStart-runGap
+		return m.Scope == s.track.scope && m.Name == s.track.name && m.ownLastBad() > s.runStart-runGap
 	})
 }
 

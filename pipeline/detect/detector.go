@@ -49,6 +49,7 @@ type Detector struct {
 	input     inputWatch
 	notices   noticeBoard
 	badSince  map[*track]int64 // when the open windows first called for a stop
+	stops     map[trackKey]*earlyStop
 
 	touched   []*track // the tracks with messages in the frame being folded
 	waiting   []signal // signals that late labels may yet withdraw, oldest first
@@ -196,7 +197,6 @@ func (d *Detector) forget(clock int64) {
 		for i := range f.cells {
 			c := &f.cells[i]
 			c.account.volume.add(f.start, c.attempted)
-			d.index.volume.add(f.start, c.attempted)
 		}
 	}
 	if newHour {

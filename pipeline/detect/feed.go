@@ -15,6 +15,8 @@ type Feed struct {
 	LagUnknown bool // Kafka could not be asked
 	// How long the oldest unread record of each topic has waited.
 	WebhooksLag, SendsLag time.Duration
+	// WindowsLag is how long ago the windows were last brought up to date.
+	WindowsLag time.Duration
 	// Skew is how far behind the clock the arriving statuses are steadily dated. It is negative if they are ahead.
 	Skew time.Duration
 	// How many items ingest has lately stored, and how many refused.

@@ -138,6 +138,14 @@ func (m *member) note(s *signal) {
 	m.episodes = append(slices.DeleteFunc(m.episodes, func(e episode) bool { return e.lastBad > s.since }), s.episode)
 }
 
+// ownLastBad differs from lastBad for a restored member, which starts with that of its whole incident.
+func (m *member) ownLastBad() int64 {
+	if len(m.episodes) == 0 {
+		return m.lastBad
+	}
+	return m.episodes[len(m.episodes)-1].lastBad
+}
+
 func (m *member) totals() totals {
 	var sum totals
 	for i := range m.episodes {
@@ -152,7 +160,7 @@ func (in *incident) recovered(index *seriesIndex) bool {
 	t := in.lead.track
 	switch {
 	case in.lead.Rule == pipeline.RuleInputStopped:
-		return index.resumed(in.account, in.since)
+		return index.resumed(in.account, max(in.since, in.lastBad-2*minute))
 	case in.lead.Rule == pipeline.RulePipelineBlind:
 		return t == nil || !t.alarm.raised
 	case t == nil || t.last < in.lead.lastBad || t.alarm.raised || t.warning.raised || t.sincePeak.attempted < fewestMessages:

@@ -80,7 +80,7 @@ func (is *incidents) partFor(whole *incident, s *signal, joins bool) *incident {
 		return nil
 	}
 	for _, part := range is.byAccount[whole.account] {
-		if part.partOf == whole.id && part.hasRun(s) {
+		if part.partOf == whole.id && part.hasRun(s) && s.lastBad >= part.since {
 			return part
 		}
 	}
@@ -102,7 +102,7 @@ func (is *incidents) find(s *signal, severity string) *incident {
 		if in.continuedBy(s) {
 			return in
 		}
-		if related == nil && in.explains(s) {
+		if related == nil && in.explains(s) && !is.index.muted(in.account, in.lead, s.lastBad) { // or the mute would spread
 			related = in
 		}
 	}

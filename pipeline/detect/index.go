@@ -15,7 +15,7 @@ type seriesIndex struct {
 	series    map[pipeline.Dimensions]*series
 	tracks    map[trackKey]*track
 	accounts  map[string]*account
-	volume    volume // of all accounts
+	newest    int64 // the newest window with a message of any account
 }
 
 // reduce converts a window's cells to the detector's own.
@@ -28,13 +28,13 @@ func (index *seriesIndex) reduce(start int64, cells []pipeline.Cell) []cell {
 			s = index.newSeries(in.Dimensions)
 			index.series[in.Dimensions] = s
 		}
-		if s.seen < floor(start, hour) { // the hour is close enough, and spares most writes
+		if s.seen < floor(start, hour) && s.Category != "service" { // the hour is close enough, and spares most writes
 			s.account.templates[s.Template] = max(s.account.templates[s.Template], start)
 		}
 		s.seen = max(s.seen, start)
 		if in.Attempted > 0 {
 			s.account.volume.note(start)
-			index.volume.note(start)
+			index.newest = max(index.newest, start)
 		}
 		if in.WithSend > 0 {
 			s.account.lastSendRecord = max(s.account.lastSendRecord, start)
@@ -141,7 +141,6 @@ func (index *seriesIndex) forget(frozenBefore int64, tracks map[*track]bool) {
 	maps.DeleteFunc(index.accounts, func(name string, a *account) bool {
 		return a.forget(frozenBefore) && index.tracks[wholeAccount(kindDelivery, name)] == nil
 	})
-	index.volume.forget(frozenBefore)
 }
 
 // setMutes replaces the mutes, for windows that are judged from now on.

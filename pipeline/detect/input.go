@@ -94,26 +94,35 @@ func (d *Detector) watchInput(clock int64, feed Feed) {
 	if feed.Refused >= fewestRefused && feed.Refused >= 9*feed.Accepted {
 		w.refused = fmt.Sprintf("Ingest has refused %s of the last %s items.", count(feed.Refused), count(feed.Refused+feed.Accepted))
 		d.inputStopped(pipeline.Unknown, clock, clock)
-		return
 	}
 	if d.settled < clock-minute {
 		return // the windows are behind, so their silence says nothing
 	}
-	if len(d.index.accounts) > 1 && d.index.volume.overdue(clock) {
-		d.inputStopped(pipeline.Unknown, d.index.volume.newest, clock)
-		return
-	}
-	// After a stop of everything, each account is given time to be heard from.
-	if slices.ContainsFunc(d.incidents.byAccount[pipeline.Unknown], func(in *incident) bool {
-		return len(d.index.accounts) > 1 && in.lead.Rule == pipeline.RuleInputStopped && clock < in.lastBad+2*hour
-	}) {
-		return
-	}
+	var overdue []string
 	for _, name := range slices.Sorted(maps.Keys(d.index.accounts)) {
-		if v := &d.index.accounts[name].volume; v.overdue(clock) {
-			d.inputStopped(name, v.newest, clock)
+		if d.index.accounts[name].volume.overdue(clock) {
+			overdue = append(overdue, name)
 		}
 	}
+	// Once everything has stopped, and for a while after, one alert stands for the accounts that have none of their own.
+	several := len(d.index.accounts) > 1
+	allStopped := several && d.stoppedSince(pipeline.Unknown, clock-2*hour)
+	if several && d.index.newest <= clock-shortestSilence && (len(overdue) > 1 || allStopped && len(overdue) > 0) {
+		d.inputStopped(pipeline.Unknown, d.index.newest, clock)
+		allStopped = true
+	}
+	for _, name := range overdue {
+		if !allStopped && w.refused == "" || name != pipeline.Unknown && d.stoppedSince(name, clock-5*minute) {
+			d.inputStopped(name, d.index.accounts[name].volume.newest, clock)
+		}
+	}
+}
+
+// stoppedSince reports whether an account's InputStopped has been in trouble since a time.
+func (d *Detector) stoppedSince(account string, since int64) bool {
+	return slices.ContainsFunc(d.incidents.byAccount[account], func(in *incident) bool {
+		return in.lead.Rule == pipeline.RuleInputStopped && in.lastBad > since
+	})
 }
 
 func (d *Detector) inputStopped(account string, since, clock int64) {
@@ -131,7 +140,7 @@ func (index *seriesIndex) resumed(account string, since int64) bool {
 	if a := index.accounts[account]; a != nil && account != pipeline.Unknown {
 		return a.volume.newest > since
 	}
-	return index.volume.newest > since
+	return index.newest > since
 }
 
 func (w *inputWatch) diagnosis() diagnosis {

@@ -111,3 +111,52 @@ func TestAMuteHoldsAtOnceAndSaysSo(t *testing.T) {
 		t.Errorf("after the mute it says %s", got)
 	}
 }
+
+func TestAMuteDoesNotSpreadToTheNextCampaign(t *testing.T) {
+	tr := usual(10).send(0, offer("test"), phase{5, 1000, 700}).send(20*time.Minute, offer("real"), phase{5, 1000, 700})
+	a := start(tr, 0).run(tr, 2*time.Minute)
+	a.SetMutes([]detect.Mute{{Match: detect.Match{Campaign: "test"}, From: at(a.now)}})
+	expect(t, a.run(tr, 25*time.Minute).news, spike+"campaign test", spike+"campaign real")
+}
+
+func TestAFailingCampaignStaysStoppedBesideAHealthyOne(t *testing.T) {
+	tr := usual(10).send(0, with(offer("sale"), labels{Code: 132015}), phase{1, 1000, 1000}).send(0, labels{Template: "other", Campaign: "fine"}, phase{5, 5000, 500})
+	a := start(tr, 0)
+	for a.now < 5*time.Minute {
+		a.run(tr, a.now+a.tick).advice("sale")
+	}
+	if got := a.advice("sale") + a.advice("fine"); got != "stopgo" {
+		t.Error(got)
+	}
+	a.SetMutes([]detect.Mute{{Rule: pipeline.RuleDeliveryOutage}})
+	if got := a.advice("sale"); got != "go" {
+		t.Errorf("muted, it gets %s", got)
+	}
+}
+
+func TestARestartStopsNoCampaignThatHasBeenOverForLong(t *testing.T) {
+	bad := phase{5, 1000, 600}
+	tr := usual(10).send(0, offer("sale"), bad).send(3*time.Minute, offer("second"), phase{80, 1000, 600}).send(65*time.Minute, offer("sale"), bad)
+	before := start(tr, 0).run(tr, time.Hour)
+	a := start(tr, time.Hour, before.stored...).run(tr, 61*time.Minute)
+	if got := a.advice("sale"); got != "go" {
+		t.Error(got)
+	}
+	expect(t, a.run(tr, 70*time.Minute).news, part+"campaign sale")
+}
+
+func TestAccountsThatStopOneAfterAnotherPageTwiceAtMost(t *testing.T) {
+	tr := newTraffic()
+	for i, account := range []string{"a", "b", "c", "d"} {
+		tr.journey(labels{Account: account, Template: "cart"}, 20, 2, phase{9 + 2*(i/3), 20, 2})
+	}
+	a := start(tr, 0).run(tr, 2*time.Hour)
+	for _, alert := range a.stored {
+		if len(a.news) > 2 || alert.State != pipeline.StateFiring {
+			t.Fatalf("%d pages, and\n%s", len(a.news), alert.Text)
+		}
+	}
+	if len(a.news) == 0 {
+		t.Error("nothing paged")
+	}
+}

@@ -91,6 +91,10 @@ func accountNotice(e pipeline.AccountEvent) notice {
 	case "FLAGGED", "DOWNGRADE":
 		n.severity, n.what = pipeline.SeverityWarning, "lowered the quality rating or the messaging limit of one of its numbers"
 		n.action = "Read the numbers' quality ratings in WhatsApp Manager, and send less to people who do not read."
+	default:
+		if strings.EqualFold(e.Severity, "critical") {
+			n.severity, n.what = pipeline.SeverityWarning, "sent an alert that it calls critical"
+		}
 	}
 	return n
 }
@@ -105,8 +109,17 @@ func (d *Detector) takeNotices(until int64) {
 			about.Template = n.name
 		}
 		about.mutes = d.index.rules.mutes(about.Dimensions)
-		if !about.watchedBy(pipeline.RuleMetaNotice, n.at) || n.scope == pipeline.ScopeTemplate && !d.inUse(n) {
+		if !about.watchedBy(pipeline.RuleMetaNotice, n.at) {
 			continue
+		}
+		if n.scope == pipeline.ScopeTemplate && !d.sentLately(n, n.name) {
+			if !d.sentLately(n, pipeline.Unknown) {
+				continue
+			}
+			// Any message that names no template may be this one. But a first sync lists every template that was ever paused.
+			if n.causeKind != pipeline.CauseCategory {
+				n.severity = pipeline.SeverityWarning
+			}
 		}
 		d.incidents.resolve(n.at, d.settled)
 		d.take(signal{
@@ -116,11 +129,10 @@ func (d *Detector) takeNotices(until int64) {
 	}
 }
 
-// inUse also holds where messages name no template, since any of them may be this one.
-func (d *Detector) inUse(n notice) bool {
+func (d *Detector) sentLately(n notice, template string) bool {
 	return slices.ContainsFunc([]string{n.account, pipeline.Unknown}, func(name string) bool {
 		a := d.index.accounts[name]
-		return a != nil && max(a.templates[n.name], a.templates[pipeline.Unknown]) >= n.at-accountMemory
+		return a != nil && a.templates[template] >= n.at-accountMemory
 	})
 }
 

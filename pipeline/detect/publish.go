@@ -38,7 +38,7 @@ func (d *Detector) publish(clock, behind int64) []pipeline.Alert {
 			alert.FiredAt = instant(clock)
 		}
 		numbersDue := numbersDiffer(&alert, &in.published) && clock >= in.publishedAt+updateEvery
-		muted := !over && d.muted(in.account, in.lead, clock)
+		muted := !over && d.index.muted(in.account, in.lead, clock)
 		if !differs(&alert, &in.published) && !numbersDue && muted == in.publishedMuted {
 			continue
 		}

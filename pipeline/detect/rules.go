@@ -25,7 +25,7 @@ type Ceiling struct {
 	Rate float64 // between 0 and 1
 }
 
-// Mute hides traffic from one rule, or from all. PipelineBlind cannot be muted.
+// Mute hides traffic from one rule, or from all. PipelineBlind and TooManyLabels cannot be muted.
 type Mute struct {
 	Match
 	Rule  string    // empty for every rule
@@ -80,17 +80,17 @@ func (d *Detector) SetMutes(mutes []Mute) {
 }
 
 // muted reports whether a mute hides all that a member has been in trouble for.
-func (d *Detector) muted(account string, m *member, at int64) bool {
-	about := pipeline.Dimensions{Account: account}
+func (index *seriesIndex) muted(account string, m *member, at int64) bool {
+	about := pipeline.Dimensions{Account: account, Campaign: pipeline.Unknown}
 	if m.Scope == pipeline.ScopeCampaign {
 		about.Campaign = m.Name
 	}
-	hidden := func(template string) bool {
+	shown := func(template string) bool {
 		about.Template = template
-		return slices.ContainsFunc(d.index.rules.Mutes, func(mute Mute) bool { return mute.selects(about) && mute.hides(m.Rule, at) })
+		return !slices.ContainsFunc(index.rules.Mutes, func(mute Mute) bool { return mute.selects(about) && mute.hides(m.Rule, at) })
 	}
-	if m.Rule == pipeline.RulePipelineBlind {
-		return false
+	if len(m.templates) == 0 {
+		return m.Rule != pipeline.RulePipelineBlind && !shown(pipeline.Unknown)
 	}
-	return hidden("") || len(m.templates) > 0 && !slices.ContainsFunc(m.templates, func(template string) bool { return !hidden(template) })
+	return !slices.ContainsFunc(m.templates, shown)
 }

@@ -25,7 +25,7 @@ func (d *Detector) describe(alert *pipeline.Alert, in *incident, clock int64) {
 	d.config.Link(alert)
 	alert.Text = joinLines([][2]string{
 		{"", status(alert) + ": " + headline(alert, in)},
-		{"", progress(alert, in, d.muted(in.account, in.lead, clock), d.config.zoneOf(alert.Account))},
+		{"", progress(alert, in, d.index.muted(in.account, in.lead, clock), d.config.zoneOf(alert.Account))},
 		{"Part of incident ", in.partOf},
 		{"Where: ", in.diagnosis.where},
 		{"Also affected: ", affected(alert.Affects)},

@@ -50,7 +50,6 @@ const (
 	Holdout       Rule = "holdout"
 	MetaLimit     Rule = "capped"
 	OwnLimit      Rule = "own_limit"
-	Risky         Rule = "risky" // Decide never gives it: it needs a limit on the risk
 	Clear         Rule = "clear"
 )
 

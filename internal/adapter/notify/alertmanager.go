@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"capwatch/internal/domain/oncall"
 	"capwatch/pipeline"
 )
 
@@ -71,7 +72,7 @@ func postables(alert pipeline.Alert, lastSent *pipeline.Alert, now time.Time) []
 
 func labels(alert pipeline.Alert) map[string]string {
 	// What comes from the accounts file is the operator's own, and must match their routes as written.
-	all := map[string]string{"business": alert.Business, "part_of": partOf(&alert)}
+	all := map[string]string{"business": alert.Business, "part_of": oncall.PartOf(alert)}
 	if alert.Business == alert.Account {
 		all["business"] = escapeForSlack(alert.Business)
 	}

@@ -3,6 +3,7 @@ package notify
 import (
 	"time"
 
+	"capwatch/internal/domain/oncall"
 	"capwatch/pipeline"
 )
 
@@ -57,17 +58,12 @@ func (s *alertState) isNews(alert *pipeline.Alert) bool {
 }
 
 // moves reports whether a firing alert has changed in a way that decides where it is routed.
-func moves(from, to *pipeline.Alert) bool { return escalates(from, to) || partOf(from) != partOf(to) }
+func moves(from, to *pipeline.Alert) bool {
+	return escalates(from, to) || oncall.PartOf(*from) != oncall.PartOf(*to)
+}
 
 // escalates holds for a warning that turns critical, and for a member that becomes a page of its own.
 func escalates(from, to *pipeline.Alert) bool {
 	leaves := from.PartOf != nil && to.PartOf == nil
 	return to.Severity == pipeline.SeverityCritical && (from.Severity != pipeline.SeverityCritical || leaves)
-}
-
-func partOf(alert *pipeline.Alert) string {
-	if alert.PartOf == nil {
-		return ""
-	}
-	return *alert.PartOf
 }

@@ -13,6 +13,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"capwatch/internal/domain/oncall"
 	"capwatch/pipeline"
 )
 
@@ -55,7 +56,7 @@ func notificationID(alert pipeline.Alert, lastSent *pipeline.Alert) string {
 }
 
 func stage(alert pipeline.Alert) string {
-	return alert.State + " " + alert.Severity + " " + partOf(&alert)
+	return alert.State + " " + alert.Severity + " " + oncall.PartOf(alert)
 }
 
 func signers(secrets []string) (keys []*standardwebhooks.Webhook, _ error) {

@@ -254,6 +254,7 @@ func (a *aggregation) measureLag(ctx context.Context) {
 func (a *aggregation) feed() detect.Feed {
 	lag := a.lag.Load()
 	feed := detect.Feed{Live: true, StoreDown: a.health.Failing("tick"), LagUnknown: lag == nil}
+	feed.WindowsLag = time.Since(time.Unix(0, a.health.tickBegan.Load()))
 	if lag != nil {
 		feed.WebhooksLag, feed.SendsLag = lag.WebhooksWait, lag.SendsWait
 	}

@@ -23,6 +23,7 @@ type aggregateHealth struct {
 	open, pending prometheus.Gauge
 	unfolded      prometheus.Gauge
 	tick          atomic.Int64 // how long the last one took
+	tickBegan     atomic.Int64 // when the last that succeeded did, in Unix nanoseconds
 }
 
 func newAggregateHealth(registry prometheus.Registerer, ready *process.Readiness, log *slog.Logger) *aggregateHealth {
@@ -55,6 +56,9 @@ func (h *aggregateHealth) finish(ctx context.Context, step string, started time.
 	h.durations.WithLabelValues(step).Observe(took.Seconds())
 	if step == "tick" {
 		h.tick.Store(int64(took))
+	}
+	if step == "tick" && err == nil {
+		h.tickBegan.Store(started.UnixNano())
 	}
 	h.report(ctx, step, err)
 }

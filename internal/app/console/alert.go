@@ -16,7 +16,8 @@ type alertPage struct {
 	Headline, Progress, Where string
 	Chart                     *chart
 	Runbook                   template.HTML
-	Mutable, Acknowledged     bool
+	Acknowledged              bool
+	WouldMute                 string // empty if it cannot be muted
 	Mutes                     []oncall.Mute
 	Campaign                  string
 }
@@ -28,8 +29,9 @@ func (c *Console) alert(v *visit) error {
 	}
 	page := alertPage{Incident: incident}
 	page.readText()
-	_, notMutable := oncall.TargetOf(incident.Alert)
-	page.Mutable = notMutable == nil
+	if target, err := oncall.TargetOf(incident.Alert); err == nil {
+		page.WouldMute = target.String()
+	}
 	page.Acknowledged = slices.ContainsFunc(incident.Timeline, func(e oncall.Event) bool { return e.Event == oncall.Acknowledged })
 	entry := incident.Rule
 	switch incident.Scope {

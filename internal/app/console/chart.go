@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"capwatch/internal/base/textfmt"
 	"capwatch/internal/domain/caveat"
 	"capwatch/pipeline"
 	"capwatch/pipeline/aggregate"
@@ -55,7 +56,7 @@ func (v *visit) chartOf(alert pipeline.Alert) (*chart, error) {
 	place := func(t time.Time) float64 {
 		return round(100 * t.Sub(span.From).Seconds() / span.To.Sub(span.From).Seconds())
 	}
-	c := &chart{Caption: caption, Top: percent(top), Fired: place(alert.FiredAt)}
+	c := &chart{Caption: caption, Top: textfmt.Rough(top), Fired: place(alert.FiredAt)}
 	layout, slot, labelled := "15:04", place(span.From.Add(step)), -100.0
 	if step >= time.Hour {
 		layout = "2 Jan 15h"

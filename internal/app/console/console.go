@@ -38,7 +38,7 @@ const (
 
 // Config is what the console needs to read files.
 type Config struct {
-	MaxUploadBytes int64 `env:"MAX_UPLOAD_BYTES" envDefault:"134217728" doc:"The most that one upload to the console may hold. Up to four times this is kept in memory."`
+	MaxUploadBytes int64 `env:"MAX_UPLOAD_BYTES" envDefault:"134217728" doc:"The most that one upload to the console may hold. Four times this may be held in memory, and checked audiences besides."`
 	Files          files.Config
 	Formats        webhook.Config
 	Kafka          kafka.Config // with no brokers, nothing can be imported
@@ -140,7 +140,7 @@ func (c *Console) open(page func(*visit) error) http.HandlerFunc {
 		ctx, cancel := context.WithTimeout(r.Context(), workLimit)
 		defer cancel()
 		v := &visit{w: w, r: r, ctx: ctx, console: c}
-		if !strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/") {
+		if r.Pattern != "POST /files" && r.Pattern != "POST /audience" { // those have a limit of their own
 			r.Body = http.MaxBytesReader(w, r.Body, largestForm)
 		}
 		var err error = problem{http.StatusForbidden, "A page of another site may not post here."}

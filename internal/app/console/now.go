@@ -15,8 +15,6 @@ const (
 	day = 24 * time.Hour
 	// mostListed keeps a provider's page readable.
 	mostListed = 100
-	// stale is the age of a heartbeat at which its aggregator is taken to have stopped.
-	stale = time.Minute
 )
 
 type nowPage struct {
@@ -32,28 +30,20 @@ func (c *Console) now(v *visit) error {
 	now := time.Now().In(v.Scope.Zone())
 	page := nowPage{Paused: v.r.URL.Query().Has("paused")}
 	beat, beatErr := v.Reports.LatestHeartbeat(v.ctx)
-	alerts, alertsErr := v.Reports.Alerts(v.ctx, aggregate.Span{From: now, To: now.Add(time.Hour)})
+	alerts, alertsErr := v.Reports.Firing(v.ctx)
 	mutes, mutesErr := v.OnCall.Mutes(v.ctx, now)
 	if err := cmp.Or(beatErr, alertsErr, mutesErr, page.readCampaigns(v, now)); err != nil {
 		return err
 	}
-	alerts = slices.DeleteFunc(alerts, func(a pipeline.Alert) bool { return a.State != pipeline.StateFiring })
 	slices.SortStableFunc(alerts, func(a, b pipeline.Alert) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(partOf(a), partOf(b)), b.FiredAt.Compare(a.FiredAt))
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(oncall.PartOf(a), oncall.PartOf(b)), b.FiredAt.Compare(a.FiredAt))
 	})
 	page.Alerts, page.MoreAlerts = alerts[:min(len(alerts), mostListed)], max(0, len(alerts)-mostListed)
-	page.Mutes, page.Blind = mutes, beat == nil || beat.Age > stale
+	page.Mutes, page.Blind = mutes, beat == nil || beat.Age > reportdb.LongestSilence
 	if !page.Paused {
 		v.w.Header().Set("Refresh", "10")
 	}
 	return v.show("now", "Now", page)
-}
-
-func partOf(alert pipeline.Alert) string {
-	if alert.PartOf == nil {
-		return ""
-	}
-	return *alert.PartOf
 }
 
 // readCampaigns gives today's, or with none, those of the last week that had any.

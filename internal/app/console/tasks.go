@@ -33,6 +33,16 @@ type progress struct {
 	done  func() int64 // nil if it cannot be counted
 }
 
+// run does for a task what net/http does for a request, so that no file can end the whole process.
+func (t *task) run(ctx context.Context, work func(context.Context, *task) (any, error)) {
+	defer func() {
+		if recover() != nil {
+			t.err = problem{http.StatusInternalServerError, "That met a fault in capwatch. The same from the command line will show where."}
+		}
+	}()
+	t.result, t.err = work(ctx, t)
+}
+
 func (t *task) note(text string) { t.progress.Store(&progress{text: text}) }
 
 // tasks holds those that run, and for a while those that have finished.
@@ -73,7 +83,7 @@ func (ts *tasks) get(ctx context.Context, o taskOptions, work func(context.Conte
 	ts.byKey[o.key], ts.running = t, ts.running+1
 	go func() {
 		defer cancel()
-		t.result, t.err = work(ctx, t)
+		t.run(ctx, work)
 		if t.err != nil && !o.unattended {
 			o.keep = 3 * time.Second // for its page to fetch the error
 		}

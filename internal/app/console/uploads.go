@@ -85,8 +85,6 @@ func (c *Console) change(id string, edit func(*upload) (keep bool)) {
 	}
 }
 
-func drop(*upload) bool { return false }
-
 // held returns the upload that the address names, if it is the caller's.
 func (v *visit) held() (upload, error) {
 	us := &v.console.uploads
@@ -123,15 +121,28 @@ func (c *Console) receive(v *visit, path string, most int) error {
 		}
 		return problem{http.StatusBadRequest, err.Error()}
 	}
+	unused := u.size
+	for _, file := range u.Files {
+		unused -= int64(len(file.content))
+	}
+	u.size -= unused
 	c.uploads.mu.Lock()
+	c.uploads.reserved -= unused
 	if c.uploads.byID == nil {
 		c.uploads.byID = map[string]upload{}
 	}
 	c.uploads.byID[u.ID] = u
 	c.uploads.mu.Unlock()
-	id := u.ID // so that the timer does not hold the files
-	time.AfterFunc(uploadLife, func() { c.change(id, drop) })
-	return v.goTo(path + "/" + id)
+	c.expire(u.ID)
+	return v.goTo(path + "/" + u.ID)
+}
+
+// expire drops an upload in time. One that is being stored gets as long again, once.
+func (c *Console) expire(id string) {
+	time.AfterFunc(uploadLife, func() {
+		c.change(id, func(u *upload) bool { return u.storing })
+		time.AfterFunc(longestTask, func() { c.change(id, func(*upload) bool { return false }) })
+	})
 }
 
 // readFiles streams the form, since ParseMultipartForm would put large files on disk.

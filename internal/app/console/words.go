@@ -1,7 +1,6 @@
 package console
 
 import (
-	"fmt"
 	"html/template"
 	"regexp"
 	"strings"
@@ -14,7 +13,7 @@ import (
 
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"plain": textfmt.Plain, "rate": caveat.Rate, "words": inPlainWords, "percent": percent,
+		"plain": textfmt.Plain, "rate": caveat.Rate, "words": inPlainWords, "percent": textfmt.Rough,
 		"count": func(n any) string {
 			if small, ok := n.(int); ok {
 				return textfmt.Count(small)
@@ -22,13 +21,6 @@ func functions() template.FuncMap {
 			return textfmt.Count(n.(int64))
 		},
 	}
-}
-
-func percent(rate float64) string {
-	if rate > 0 && rate < 0.01 {
-		return "under 1%"
-	}
-	return fmt.Sprintf("%.0f%%", 100*rate)
 }
 
 var askedColumn = regexp.MustCompile(`set CAPWATCH_COLUMNS=(\w+)=HEADER`)

@@ -88,3 +88,11 @@ func Wrap(text, indent string, width int) string {
 	}
 	return wrapped.String()
 }
+
+// Rough writes an estimated share, with no more digits than an estimate has.
+func Rough(share float64) string {
+	if share > 0 && share < 0.01 {
+		return "under 1%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}

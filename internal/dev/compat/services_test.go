@@ -132,11 +132,12 @@ func TestReleasedMetricsAndRoutes(t *testing.T) {
 }
 
 func spelledPaths(t *testing.T) (paths []string) {
+	paths = []string{"/", "/runbook"} // of the console, only what others link to is promised
 	listens := regexp.MustCompile(`^internal/app/`)
 	pattern := regexp.MustCompile(`^"(?:[A-Z]+ )?(/[\w./-]+)(?:\{\$\})?"$`)
 	eachSource(t, func(name string, file *ast.File) {
 		ast.Inspect(file, func(node ast.Node) bool {
-			if literal, ok := node.(*ast.BasicLit); ok && listens.MatchString(name) && pattern.MatchString(literal.Value) {
+			if literal, ok := node.(*ast.BasicLit); ok && listens.MatchString(name) && !strings.Contains(name, "/console/") && pattern.MatchString(literal.Value) {
 				paths = append(paths, pattern.FindStringSubmatch(literal.Value)[1])
 			}
 			return true

@@ -80,6 +80,10 @@ func TargetOf(alert pipeline.Alert) (Target, error) {
 		target.Campaign, target.Rule = alert.Name, "" // or another rule would page for the same send
 	case pipeline.ScopeTemplate:
 		target.Template = alert.Name
+	default:
+		if alert.Rule == pipeline.RuleCappedRateSpike && alert.CauseKind != pipeline.CauseAccount { // it is about unlabelled messages
+			target.Campaign, target.Template = pipeline.Unknown, pipeline.Unknown
+		}
 	}
 	return target, nil
 }
@@ -97,6 +101,10 @@ func (t Target) String() string {
 // Covers reports whether the mute is about an alert's own subject.
 func (t Target) Covers(alert pipeline.Alert) bool {
 	matches := func(wanted, name string) bool { return wanted == "" || wanted == name }
+	campaign := pipeline.Unknown
+	if alert.Scope == pipeline.ScopeCampaign {
+		campaign = alert.Name
+	}
 	return matches(t.Account, alert.Account) && matches(t.Rule, alert.Rule) && matches(t.Template, alert.Template) &&
-		(t.Campaign == "" || alert.Scope == pipeline.ScopeCampaign && t.Campaign == alert.Name) && slices.Contains(MutableRules(), alert.Rule)
+		matches(t.Campaign, campaign) && slices.Contains(MutableRules(), alert.Rule)
 }

@@ -106,3 +106,11 @@ func History(alert pipeline.Alert, events []Event, mutes []Mute, now time.Time) 
 	})
 	return Incident{alert, events}
 }
+
+// PartOf returns the id of an alert's wider incident, or "".
+func PartOf(alert pipeline.Alert) string {
+	if alert.PartOf == nil {
+		return ""
+	}
+	return *alert.PartOf
+}

@@ -12,7 +12,6 @@ import (
 
 // Where a stop or a resume came from. The words are stored, and so are fixed.
 const (
-	SourceMeta     = "meta"     // Meta's preference
 	SourceReply    = "reply"    // a stop word or a start word
 	SourceProvider = "provider" // a provider's event or code
 	SourceManual   = "manual"   // opt-out and opt-in

@@ -56,10 +56,8 @@ func (w *Watcher) readInputs(ctx context.Context, now time.Time) error {
 }
 
 func (in *inputs) note(intake []aggregatedb.Intake, now time.Time) {
-	in.read, in.accepted, in.refused = now, 0, 0
-	for _, part := range intake {
-		in.accepted, in.refused = in.accepted+part.Accepted, in.refused+part.Refused
-	}
+	in.read = now
+	in.noteRefusals(intake)
 	dated := slices.DeleteFunc(intake, func(part aggregatedb.Intake) bool { return part.Newest.Unix() <= 0 })
 	if now.Sub(in.skewSeen) > skewMemory {
 		in.skew = 0
@@ -81,6 +79,26 @@ func (in *inputs) note(intake []aggregatedb.Intake, now time.Time) {
 			in.skew, in.skewSeen = skewOf(last).Round(time.Minute), now
 			return
 		}
+	}
+}
+
+// noteRefusals goes by the last two minutes that had input, or by more if those had little.
+// One bad import among good traffic is a few of their parts, and so does not count.
+func (in *inputs) noteRefusals(intake []aggregatedb.Intake) {
+	const enoughItems = 20
+	var parts, mostlyRefused int
+	in.accepted, in.refused = 0, 0
+	for _, part := range slices.Backward(intake) {
+		if in.accepted+in.refused >= enoughItems && intake[len(intake)-1].Stored.Sub(part.Stored) > steadyFor {
+			break
+		}
+		in.accepted, in.refused, parts = in.accepted+part.Accepted, in.refused+part.Refused, parts+1
+		if part.Refused > part.Accepted {
+			mostlyRefused++
+		}
+	}
+	if 2*mostlyRefused < parts {
+		in.refused = 0
 	}
 }
 

@@ -31,3 +31,21 @@ func TestSkewIsAnOffsetThatKeepsPaceWithTheClock(t *testing.T) {
 		}
 	}
 }
+
+func TestOneBadImportAmongGoodTrafficIsNoRefusalOfInput(t *testing.T) {
+	now := time.Now()
+	for bad, want := range map[int]int64{1: 0, 10: 9 * 5000} {
+		var intake []aggregatedb.Intake
+		for ago := 39; ago >= 0; ago-- {
+			part := aggregatedb.Intake{Stored: now.Add(-time.Duration(ago) * 15 * time.Second), Accepted: 10}
+			if ago < bad {
+				part.Refused = 5000
+			}
+			intake = append(intake, part)
+		}
+		var in inputs
+		if in.noteRefusals(intake); in.refused != want {
+			t.Errorf("with %d bad parts, %d count as refused", bad, in.refused)
+		}
+	}
+}

@@ -109,7 +109,7 @@ func (p *Preflight) Within(maxRisk float64) *Preflight {
 	within := &Preflight{Recipients: slices.Clone(p.Recipients)}
 	for i, r := range within.Recipients {
 		if r.Verdict.Verdict == suppress.Send && r.Risk != nil && *r.Risk > maxRisk {
-			within.Recipients[i].Verdict = Verdict{Verdict: suppress.Wait, Rule: suppress.Risky}
+			within.Recipients[i].Verdict = Verdict{Verdict: suppress.Wait, Rule: risky}
 		}
 	}
 	return within

@@ -41,8 +41,8 @@ func (p *Preflight) WriteText(w io.Writer) error {
 
 func (r *Result) text(zone *time.Location) string {
 	reason := r.Reason
-	if r.Rule == suppress.Risky {
-		reason = fmt.Sprintf("a risk of %s: %s", percent(*r.Risk), r.RiskReason)
+	if r.Rule == risky {
+		reason = fmt.Sprintf("a risk of %s: %s", textfmt.Rough(*r.Risk), r.RiskReason)
 	}
 	text := fmt.Sprintf("%s  %-7s  %s", textfmt.Fit(r.Recipient, 22), r.Verdict.Verdict, textfmt.Plain(reason))
 	if r.Until != nil {
@@ -60,14 +60,6 @@ func (r *Result) text(zone *time.Location) string {
 // Text words the summary for a person.
 func (s Summary) Text() string { return s.Caveats.Text() + s.forecast() + s.counts() }
 
-// percent claims no more digits than a forecast has.
-func percent(rate float64) string {
-	if rate > 0 && rate < 0.01 {
-		return "under 1%"
-	}
-	return fmt.Sprintf("%.0f%%", 100*rate)
-}
-
 // Headline is the forecast in a sentence.
 func (s Summary) Headline() string {
 	people := textfmt.Count(s.people)
@@ -77,12 +69,12 @@ func (s Summary) Headline() string {
 	case s.ExpectedRate == nil:
 		return "There is no forecast for this audience."
 	case unread:
-		return fmt.Sprintf("Expect Meta to cap at least %s of the %s to send to (error 131049).", percent(*s.ExpectedRate), people)
+		return fmt.Sprintf("Expect Meta to cap at least %s of the %s to send to (error 131049).", textfmt.Rough(*s.ExpectedRate), people)
 	case *s.ExpectedRate == 0:
 		return fmt.Sprintf("Meta's limit applies to none of the %s to send to.", people)
 	}
 	return fmt.Sprintf("Expect Meta to cap about %s of the %s to send to (error 131049): %s to %s on most days.",
-		percent(*s.ExpectedRate), people, percent(s.ExpectedRange[0]), percent(s.ExpectedRange[1]))
+		textfmt.Rough(*s.ExpectedRate), people, textfmt.Rough(s.ExpectedRange[0]), textfmt.Rough(s.ExpectedRange[1]))
 }
 
 func (s Summary) forecast() string {
@@ -97,12 +89,12 @@ func (s Summary) forecast() string {
 		return page.String() + "\n"
 	}
 	if s.NoHistory > 0 && *s.ExpectedRate > 0 {
-		say("%s of them (%s) have no history, so their risk is only that of people like them.", textfmt.Count(s.NoHistory), percent(float64(s.NoHistory)/float64(s.people)))
+		say("%s of them (%s) have no history, so their risk is only that of people like them.", textfmt.Count(s.NoHistory), textfmt.Rough(float64(s.NoHistory)/float64(s.people)))
 	}
 	if len(s.Segments) > 1 {
 		fmt.Fprintf(&page, "\n  %-28s %9s %9s\n", "Segment", "to send", "capped")
 		for _, segment := range s.Segments[:min(len(s.Segments), shownSegments)] {
-			fmt.Fprintf(&page, "  %s %9s %9s\n", textfmt.Fit(segment.Name, 28), textfmt.Count(segment.Send), percent(segment.ExpectedRate))
+			fmt.Fprintf(&page, "  %s %9s %9s\n", textfmt.Fit(segment.Name, 28), textfmt.Count(segment.Send), textfmt.Rough(segment.ExpectedRate))
 		}
 		if more := len(s.Segments) - shownSegments; more > 0 {
 			fmt.Fprintf(&page, "  and %d more; --format json lists all\n", more)
@@ -113,7 +105,7 @@ func (s Summary) forecast() string {
 			page.WriteString("\n")
 		}
 		fmt.Fprintf(&page, "Leave out %s and it falls to %s, at the cost of about %s: --max-risk %g\n",
-			textfmt.Count(cut.LeftOut), percent(cut.Rate), deliveries(cut.DeliveriesLost), cut.MaxRisk)
+			textfmt.Count(cut.LeftOut), textfmt.Rough(cut.Rate), deliveries(cut.DeliveriesLost), cut.MaxRisk)
 	}
 	return page.String() + "\n"
 }
@@ -156,7 +148,7 @@ func (s Summary) counts() string {
 
 // Held says why people must wait.
 func (s Summary) Held() string {
-	return s.byRule(suppress.MetaLimit, suppress.Unreachable, suppress.Holdout, suppress.OwnLimit, suppress.Risky)
+	return s.byRule(suppress.MetaLimit, suppress.Unreachable, suppress.Holdout, suppress.OwnLimit, risky)
 }
 
 // Dropped says why people may never be sent marketing.
@@ -164,7 +156,7 @@ func (s Summary) Dropped() string { return s.byRule(suppress.OptedOut, suppress.
 
 func (s Summary) byRule(rules ...suppress.Rule) string {
 	names := map[suppress.Rule]string{suppress.Unreachable: "unreachable", suppress.Holdout: "in Meta's holdout", suppress.MetaLimit: "capped",
-		suppress.OwnLimit: "at your own limit", suppress.Risky: "above --max-risk", suppress.OptedOut: "opted out", suppress.USNumber: "in the US"}
+		suppress.OwnLimit: "at your own limit", risky: "above --max-risk", suppress.OptedOut: "opted out", suppress.USNumber: "in the US"}
 	var found []string
 	for _, rule := range rules {
 		if n := s.Rules[rule]; n > 0 {

@@ -66,7 +66,7 @@ func (c *checker) judge(who *person.Person) {
 			r.Risk, r.RiskReason = new(risk.Round(estimate.Risk)), estimate.Reason
 		}
 		if decision.Verdict == suppress.Send && known && c.plan.MaxRisk != nil && *r.Risk > *c.plan.MaxRisk {
-			decision = suppress.Decision{Verdict: suppress.Wait, Rule: suppress.Risky}
+			decision = suppress.Decision{Verdict: suppress.Wait, Rule: risky}
 		}
 		r.Verdict = verdictFor(decision, history)
 		if n > 0 {

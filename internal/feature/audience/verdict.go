@@ -51,7 +51,7 @@ func reasonOf(d suppress.Decision) string {
 		return "messages have failed on several days, as they do for a number that is not on WhatsApp"
 	case suppress.Holdout:
 		return "Meta keeps them from all marketing, for an experiment"
-	case suppress.Risky:
+	case risky:
 		return "more likely to be capped than your limit on the risk allows"
 	case suppress.OwnLimit:
 		return "has had as much marketing as your own limit allows"
@@ -132,3 +132,6 @@ func unsureSends(people int) caveat.Caveat {
 		Text: fmt.Sprintf("For %s with the verdict send, the last marketing failed for a reason that could not be read. It may have been a cap or an opt-out.",
 			textfmt.Plural(people, "recipient"))}
 }
+
+// risky is the rule of a verdict that a plan's MaxRisk gave.
+const risky suppress.Rule = "risky"

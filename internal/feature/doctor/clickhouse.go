@@ -10,6 +10,7 @@ import (
 	"capwatch/internal/adapter/store"
 	"capwatch/internal/adapter/store/ddl"
 	"capwatch/internal/adapter/store/doctordb"
+	"capwatch/internal/adapter/store/reportdb"
 	"capwatch/internal/base/settings"
 	"capwatch/internal/base/textfmt"
 	"capwatch/internal/feature/report"
@@ -18,9 +19,8 @@ import (
 
 // The same limits as on the Overview and Pipeline dashboards.
 const (
-	longestSilence = 2 * time.Minute
-	longestDelay   = 5 * time.Minute
-	leastLabelled  = 0.9
+	longestDelay  = 5 * time.Minute
+	leastLabelled = 0.9
 )
 
 func checkClickHouse(ctx context.Context, environment map[string]string) []Check {
@@ -119,7 +119,7 @@ func checkHeartbeat(ctx context.Context, db doctordb.DB) Check {
 		return broken(name, err, grantSelect)
 	case beat == nil:
 		return failed(name, "aggregate has not run on this database", "start aggregate, with the same CAPWATCH_CLICKHOUSE_DSN")
-	case beat.Age > longestSilence:
+	case beat.Age > reportdb.LongestSilence:
 		return failed(name, fmt.Sprintf("aggregate last ran %s ago", beat.Age), "start aggregate, or read its log")
 	case beat.IngestDelay > longestDelay:
 		return failed(name, fmt.Sprintf("aggregate runs, and has seen records wait %s for ingest", beat.IngestDelay),

@@ -153,7 +153,10 @@ func total(counts map[string]int64) (all int64) {
 }
 
 // knowsRetries reports whether the input could show a retry, or does.
-func (c *Card) knowsRetries() bool { return c.named && c.hasHistory() || sum(c.Now.ByWait[:]).Sent > 0 }
+func (c *Card) knowsRetries() bool {
+	oneDayOnly := c.Campaign == nil && len(c.Days) == 1 && !c.FirstMessage.Before(c.Now.From)
+	return c.named && c.hasHistory() && !oneDayOnly || sum(c.Now.ByWait[:]).Sent > 0
+}
 
 // coverage is how much of the earlier period the data has.
 type coverage int

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"capwatch/internal/base/wait"
 	"capwatch/pipeline"
 )
 
@@ -47,7 +48,7 @@ func NewClient(config Config, log *slog.Logger) (*Client, error) {
 	}
 	// A redirect could carry the token elsewhere, so none is followed.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{config: config, base: base, log: log, sleep: sleep, http: &http.Client{Timeout: time.Minute, CheckRedirect: stay}}, nil
+	return &Client{config: config, base: base, log: log, sleep: wait.Sleep, http: &http.Client{Timeout: time.Minute, CheckRedirect: stay}}, nil
 }
 
 type paging struct {
@@ -151,15 +152,6 @@ func (c *Client) getOnce(ctx context.Context, address *url.URL) ([]byte, error) 
 		return nil, c.refusal(response, body)
 	}
 	return body, nil
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 const (

@@ -23,9 +23,9 @@ func (d DB) Notices(ctx context.Context, since time.Time) (notices detect.Notice
 	if err != nil {
 		return notices, err
 	}
-	const ofAccounts = "SELECT time, account, event, detail FROM account_events WHERE field NOT IN ('listed', 'errors') AND " + recent
+	const ofAccounts = "SELECT time, account, event, severity, detail FROM account_events WHERE field NOT IN ('listed', 'errors') AND " + recent
 	notices.Accounts, err = store.Collect(ctx, d.store, "the notices on accounts", ofAccounts, values, func(e *pipeline.AccountEvent) []any {
-		return []any{&e.Time, &e.Account, &e.Event, &e.Detail}
+		return []any{&e.Time, &e.Account, &e.Event, &e.Severity, &e.Detail}
 	})
 	return notices, err
 }

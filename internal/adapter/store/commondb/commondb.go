@@ -88,6 +88,11 @@ ORDER BY fired_at, id`
 	return d.ScopedAlerts(ctx, query, SpanParams(span))
 }
 
+// Firing returns the scope's open alerts, oldest first.
+func (d DB) Firing(ctx context.Context) ([]pipeline.Alert, error) {
+	return d.ScopedAlerts(ctx, "SELECT body FROM alert_states FINAL WHERE id IN (SELECT id FROM alerts WHERE state = 'firing') ORDER BY fired_at, id", nil)
+}
+
 // ScopedAlerts is ReadAlerts without those of other scopes.
 func (d DB) ScopedAlerts(ctx context.Context, query string, values store.Params) ([]pipeline.Alert, error) {
 	alerts, err := ReadAlerts(ctx, d.store, query, values)

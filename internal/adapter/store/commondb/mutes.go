@@ -19,9 +19,3 @@ WHERE until > toDateTime({after:UInt32}, 'UTC') ORDER BY since, id`
 	})
 	return slices.DeleteFunc(mutes, func(m oncall.Mute) bool { return !d.Owns(m.Account) }), err
 }
-
-// Owns reports whether the scope may see something of an account. What has none is about the
-// pipeline or the platform, and may name other clients.
-func (d DB) Owns(account string) bool {
-	return d.scope.IsAll() || account != "" && d.scope.Has(account)
-}

@@ -49,3 +49,9 @@ func (d DB) WarnOfMissingFile(ctx context.Context, log *slog.Logger) {
 		log.Warn("all clients are taken as one business: aggregate has an accounts file, but CAPWATCH_ACCOUNTS_FILE is not set here")
 	}
 }
+
+// Owns reports whether the scope may see something of an account. What has none is about the
+// pipeline or the platform, and may name other clients.
+func (d DB) Owns(account string) bool {
+	return d.scope.IsAll() || account != "" && d.scope.Has(account)
+}

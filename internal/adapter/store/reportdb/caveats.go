@@ -142,6 +142,9 @@ WHERE ({since:UInt32} = 0 OR opened) AND ` + d.foldedInScope()
 	return lacking, nil
 }
 
+// LongestSilence is the age of a heartbeat at which its aggregator is taken to have stopped, as on the dashboards.
+const LongestSilence = 2 * time.Minute
+
 // Heartbeat is what an aggregator last said of itself.
 type Heartbeat struct {
 	Age         time.Duration // by the database's clock
