@@ -24,7 +24,7 @@ import (
 func TestMain(m *testing.M) { testenv.MainWithRacingPrograms(m) }
 
 // patience bounds every wait. It is no measure of speed.
-const patience = 4 * time.Minute
+const patience = 100 * time.Second
 
 // command prepares one of capwatch's programs, with env as its only pipeline settings.
 func command(t testing.TB, env []string, program string, args ...string) *exec.Cmd {
@@ -73,8 +73,11 @@ func (r result) report(t testing.TB) (parsed report.Report) {
 	return parsed
 }
 
+// pages are those about traffic. Every simulated shop also gets a notice from Meta.
 func pages(alerts []pipeline.Alert) []pipeline.Alert {
-	return slices.DeleteFunc(slices.Clone(alerts), func(a pipeline.Alert) bool { return a.Severity != pipeline.SeverityCritical })
+	return slices.DeleteFunc(slices.Clone(alerts), func(a pipeline.Alert) bool {
+		return a.Severity != pipeline.SeverityCritical || a.Rule == pipeline.RuleMetaNotice
+	})
 }
 
 // process is a program that runs until it is stopped, at the latest with the test.

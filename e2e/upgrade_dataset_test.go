@@ -82,7 +82,7 @@ func makeDataSet(t *testing.T, set string) {
 	capwatch(t, env, "erase", "+"+erasedPhone)
 
 	audience := []string{"+" + erasedPhone}
-	for _, people := range []string{"capped AND campaign = '" + sim.BadCampaign + "'", "error_code = 131050", "error_code = 131026", "country = 'US'", "read AND country = 'IN'"} {
+	for _, people := range []string{"capped AND country = 'IN' AND campaign = '" + sim.BadCampaign + "'", "error_code = 131050", "error_code = 131026", "country = 'US'", "read AND country = 'IN'"} {
 		audience = append(audience, column(t, env, "SELECT DISTINCT concat('+', phone) AS p FROM messages WHERE phone != '' AND "+people+" ORDER BY p LIMIT 2")...)
 	}
 	write(setAudience, "phone\n"+strings.Join(audience, "\n")+"\n")

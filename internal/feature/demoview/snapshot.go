@@ -57,6 +57,7 @@ func Read(ctx context.Context, db reportdb.DB, now time.Time) (snapshot Snapshot
 	if snapshot.Alerts, err = db.Alerts(ctx, aggregate.Span{From: weekAgo, To: now.Add(time.Hour)}); err != nil {
 		return snapshot, err
 	}
+	snapshot.Alerts = slices.DeleteFunc(snapshot.Alerts, func(a pipeline.Alert) bool { return a.Historical })
 	slices.SortStableFunc(snapshot.Alerts, func(a, b pipeline.Alert) int {
 		return cmp.Or(urgency(b)-urgency(a), b.FiredAt.Compare(a.FiredAt))
 	})
