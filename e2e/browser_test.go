@@ -27,7 +27,7 @@ type browser struct {
 func consoleOf(t testing.TB, server *process) (site string) {
 	t.Helper()
 	eventually(t, "the console's address is printed", func() bool {
-		if found := regexp.MustCompile(`console\W+(?:at|url)\W+(http://[\d.:]+)`).FindStringSubmatch(server.output()); found != nil {
+		if found := regexp.MustCompile(`console\W+(?:at|url)\W+(http://[\w.:-]+)`).FindStringSubmatch(server.output()); found != nil {
 			site = found[1]
 		}
 		return site != ""

@@ -89,6 +89,7 @@ func TestReplayFindsWhatSimulateWrote(t *testing.T) {
 		t.Fatal(err)
 	}
 	delete(got.By, "account")
+	delete(got.By, "business")
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

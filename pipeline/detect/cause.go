@@ -23,7 +23,7 @@ func (d *Detector) spikeCause(in *incident, e *evidence, template string) (kind,
 	n := e.whole.n
 	beyondOverlap := e.retried >= n*d.history.overlap(in.account, in.lastBad)
 	switch {
-	case e.repeats >= 10 && (e.repeatsInCampaign >= n*repeatsInCampaign || e.repeats >= n*repeatsOverall):
+	case e.repeats >= 10 && (e.looped >= n*repeatsInLoop || e.repeatsInCampaign >= n*repeatsInCampaign || e.repeats >= n*repeatsOverall):
 		return pipeline.CauseRepeats, e.repeatCause()
 	case d.notices.movedToMarketing(in.account, template, in.lastBad):
 		return pipeline.CauseCategory, fmt.Sprintf("A recategorisation: Meta has moved template %s to marketing, which it caps.", plain(template))

@@ -56,7 +56,7 @@ type evidence struct {
 	whole                                              slice
 	segments, countries, numbers, templates, campaigns breakdown
 	codes                                              map[uint32]float64 // hits
-	repeats, repeatsInCampaign                         float64
+	repeats, repeatsInCampaign, looped                 float64
 	retried, billedMarketing                           float64
 	category                                           string
 	cold, newTemplate                                  bool // of the groups with capped messages
@@ -129,6 +129,7 @@ func (e *evidence) addOwn(c *cell, t *track) {
 	e.codes[c.Code] += part.x
 	e.retried += float64(c.retried)
 	e.repeats += float64(c.repeats)
+	e.looped += float64(c.looped())
 	e.repeatsInCampaign += float64(c.repeatsInCampaign)
 	e.billedMarketing += float64(c.billedMarketing)
 }

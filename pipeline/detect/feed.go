@@ -19,6 +19,8 @@ type Feed struct {
 	WindowsLag time.Duration
 	// Skew is how far behind the clock the arriving statuses are steadily dated. It is negative if they are ahead.
 	Skew time.Duration
+	// FirstInput is when ingest first stored anything, as far as is known. It may be zero.
+	FirstInput time.Time
 	// How many items ingest has lately stored, and how many refused.
 	Accepted, Refused int64
 }

@@ -54,6 +54,7 @@ func (d *Detector) distribute(at int64, c *cell) {
 	}
 	if c.watches(c.repeated, at) {
 		d.count(c.repeated, c, c.repeats, c.repeatsInCampaign)
+		c.repeated.now.looped += int64(c.looped())
 	}
 	for _, t := range [...]*track{c.nonMarketing, c.high} {
 		if c.watches(t, at) {
@@ -156,6 +157,9 @@ func (c *cell) lately() tally {
 	n := float64(c.cappedLately)
 	return tally{n, n * float64(c.capped) / float64(c.attempted)}
 }
+
+// looped is the most repeats within a campaign that can have followed a cap.
+func (c *cell) looped() uint32 { return min(c.repeatsInCampaign, c.retried) }
 
 func (c *cell) missingLabels() uint32 {
 	if c.unlabelled() {

@@ -16,6 +16,7 @@ const (
 	// shortestSilence leaves room for a slow webhook, and longestSilence ends the wait for a sender who has left.
 	shortestSilence = 10 * minute
 	longestSilence  = day + 12*hour
+	freshImport     = 6 * hour
 	// dueMessages on a past day make the same hours today look empty for a reason.
 	dueMessages = 20
 	// Input is refused if nine in ten of at least this many items are.
@@ -100,7 +101,9 @@ func (d *Detector) watchInput(clock int64, feed Feed) {
 	}
 	var overdue []string
 	for _, name := range slices.Sorted(maps.Keys(d.index.accounts)) {
-		if d.index.accounts[name].volume.overdue(clock) {
+		v := &d.index.accounts[name].volume
+		// A new installation is given old logs first. That they end is no news.
+		if onlyImported := instant(v.newest + freshImport).Before(feed.FirstInput); !onlyImported && v.overdue(clock) {
 			overdue = append(overdue, name)
 		}
 	}

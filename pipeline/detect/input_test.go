@@ -20,6 +20,11 @@ func TestInputStopped(t *testing.T) {
 			t.Error(a.stored[0].Text)
 		}
 	})
+	t.Run("a new installation has been given yesterday's log", func(t *testing.T) {
+		a := start(newTraffic().journey(cart, 20, 2), 12*time.Hour)
+		a.feed.FirstInput = at(a.now)
+		expect(t, a.run(nil, 13*time.Hour).news)
+	})
 	t.Run("all accounts page once", func(t *testing.T) {
 		tr := newTraffic().journey(cart, 20, 2).journey(with(cart, labels{Account: "b"}), 20, 2)
 		expect(t, start(tr, 0).run(nil, time.Hour).news, "critical InputStopped account (unknown)")

@@ -90,7 +90,7 @@ type track struct {
 	mutedAt int64 // the newest window with messages that a mute hid
 }
 
-// The tests that a track runs side by side. Other rules use the first two for their own.
+// The tests that a track runs side by side. Other rules use the first three for their own.
 const (
 	testUsual      = iota // against the learned rate
 	testUnfamiliar        // messages of which too little has been learned, against a wide limit
@@ -122,6 +122,7 @@ type bucket struct {
 	ceiling   float64 // capped messages above the ceiling
 	refused   int64   // failures that blame the sender
 	telling   int64   // the hits that a share rule tolerates fewer of
+	looped    int64   // repeats within a campaign that follow a cap
 	excess    float64 // capped messages above an account's limit
 }
 

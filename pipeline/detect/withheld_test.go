@@ -85,13 +85,15 @@ func TestRepeatedSends(t *testing.T) {
 		tr := usual(10)
 		tr.edit = func(c *pipeline.Cell) {
 			c.Repeats, c.RepeatsInCampaign, c.CappedLately = c.Attempted*overall/100, c.Attempted*inCampaign/100, c.Attempted*lately/100
+			c.Retries = c.CappedLately / 2
 		}
-		return tr.send(0, offer("sale"), phase{5, 1200, 120}).replay(detect.Config{})
+		return pages(tr.send(0, offer("sale"), phase{5, 1200, 120}).replay(detect.Config{}))
 	}
 	expect(t, repeating(100, 0, 10), page) // a copy of a campaign
-	expect(t, repeating(30, 30, 40), page) // a loop within one
+	expect(t, repeating(20, 20, 40), page) // a loop within one
+	expect(t, repeating(50, 50, 10), page) // a list loaded twice
 	expect(t, repeating(60, 0, 10))        // two campaigns that overlap
-	expect(t, repeating(5, 5, 10))         // a list with a few duplicates
+	expect(t, repeating(15, 15, 10))       // a list with some duplicates
 	expect(t, repeating(50, 50, 100))      // yesterday's retries, under today's name
 }
 

@@ -84,7 +84,8 @@ func Run(ctx context.Context, config ServiceConfig, db *store.Store, listener ne
 	if segments != nil {
 		watching.Go(func() { segments.Watch(ctx) })
 	}
-	log.Info("serving the API and the console", "url", "http://"+listener.Addr().String())
+	log.Info("serving the read API", "url", "http://"+listener.Addr().String())
+	log.Info("serving the console", "url", Address(listener))
 	ready.Set("api", nil)
 	return server.Serve(ctx, listener)
 }

@@ -52,7 +52,7 @@ func (c *Console) card(v *visit) error {
 	}
 	options := scorecard.Options{Period: span, Zone: v.Scope.Zone(), Campaign: v.r.URL.Query().Get("name")}
 	title, db := cmp.Or(options.Campaign, "The week"), v.Reports
-	key := fmt.Sprintf("card %q %q %q", v.Scope.Business, v.Scope.Account, v.r.URL.RawQuery)
+	key := fmt.Sprintf("card %q %q %q %d", v.Scope.Business, v.Scope.Account, v.r.URL.RawQuery, span.To.Truncate(day).Unix())
 	return await(v, title, taskOptions{key: key, keep: 10 * time.Second}, func(ctx context.Context, t *task) (template.HTML, error) {
 		counted, err := report.Of(ctx, db, report.Scope{Span: span, Campaign: options.Campaign})
 		if err != nil {

@@ -25,7 +25,7 @@ const (
 
 // inputs is what the detector needs besides the windows.
 type inputs struct {
-	read              time.Time
+	read, first       time.Time
 	accepted, refused int64
 	skew              time.Duration
 	skewSeen          time.Time
@@ -48,6 +48,11 @@ func (w *Watcher) readInputs(ctx context.Context, now time.Time) error {
 	intake, err := w.db.RecentIntake(ctx)
 	if err != nil {
 		return err
+	}
+	if w.inputs.first.Unix() <= 0 {
+		if w.inputs.first, err = w.db.FirstInput(ctx); err != nil {
+			return err
+		}
 	}
 	w.detector.SetMutes(forDetector(mutes))
 	w.detector.SetNotices(notices)
@@ -103,7 +108,7 @@ func (in *inputs) noteRefusals(intake []aggregatedb.Intake) {
 }
 
 func (in *inputs) addTo(feed detect.Feed) detect.Feed {
-	feed.Skew, feed.Accepted, feed.Refused = in.skew, in.accepted, in.refused
+	feed.Skew, feed.FirstInput, feed.Accepted, feed.Refused = in.skew, in.first, in.accepted, in.refused
 	return feed
 }
 

@@ -146,7 +146,7 @@ func (w *world) address(m *Message, people *audience) int {
 		m.Retry = marketing && person != outsider
 	}
 	if person == outsider {
-		person = people.pick(w.random, m.at, marketing)
+		person = people.pick(w.random, m.at, marketing, m.source.stream.Template)
 	}
 	number := people.first + uint64(person)
 	if person == outsider {

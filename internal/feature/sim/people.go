@@ -64,19 +64,31 @@ type audience struct {
 	capped  []int32 // who was capped lately, oldest first
 }
 
-type regular struct{ busyUntil, cappedAt int64 }
+type regular struct {
+	busyUntil, cappedAt int64
+	had                 map[string]int64 // when they last had each marketing template
+}
+
+// restAfterTemplate keeps a healthy sender clear of RepeatedSends.
+const restAfterTemplate = 7 * 3600
 
 // outsider stands for someone outside the audience, who is messaged only once.
 const outsider = -1
 
-// pick returns someone who may be messaged now, or outsider.
-func (a *audience) pick(random *rand.Rand, now int64, avoidCapped bool) int {
+// pick returns someone who may be messaged now, or outsider. template matters only for marketing.
+func (a *audience) pick(random *rand.Rand, now int64, marketing bool, template string) int {
 	for range 4 {
 		// The smaller of two draws, so that some people hear far more than others.
 		i := min(random.IntN(len(a.people)), random.IntN(len(a.people)))
-		if p := a.people[i]; p.busyUntil <= now && (!avoidCapped || now-p.cappedAt >= restAfterCap) {
-			return i
+		p := &a.people[i]
+		if p.busyUntil > now || marketing && (now-p.cappedAt < restAfterCap || now-p.had[template] < restAfterTemplate) {
+			continue
 		}
+		if p.had == nil {
+			p.had = map[string]int64{}
+		}
+		p.had[template] = now
+		return i
 	}
 	return outsider
 }

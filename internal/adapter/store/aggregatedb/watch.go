@@ -45,6 +45,12 @@ FROM receipts WHERE time >= now() - 600 AND topic != '' GROUP BY intDiv(toUInt32
 	return store.Collect(ctx, d.store, "the recent receipts", query, nil, func(i *Intake) []any { return []any{&i.Stored, &i.Accepted, &i.Refused, &i.Newest} })
 }
 
+// FirstInput returns the time of the oldest receipt that is kept, or 1970 for none.
+func (d DB) FirstInput(ctx context.Context) (first time.Time, err error) {
+	err = d.store.Row(ctx, "the first receipt", "SELECT min(time) FROM receipts", nil, &first)
+	return first, err
+}
+
 // SaveEvents adds to the alerts' timelines.
 func (d DB) SaveEvents(ctx context.Context, events []oncall.Event) error {
 	return d.store.Write(ctx, "alert_events (alert_id, time, event, detail)", store.RowsOf(events, func(e oncall.Event) []any {
