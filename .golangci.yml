@@ -44,7 +44,7 @@ linters:
         domain:
           files: ["**/internal/domain/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, capwatch/pipeline, capwatch/internal/domain, capwatch/internal/format, capwatch/internal/base/textfmt]
+          allow: [$gostd, capwatch/pipeline, capwatch/internal/domain, capwatch/internal/format, capwatch/internal/base/textfmt, gonum.org/v1/gonum]
         pure:
           files: ["**/pipeline/**", "**/internal/domain/**", "**/internal/format/**", "!$test"]
           deny: [{pkg: os, desc: rules do no I/O}, {pkg: net$, desc: rules do no I/O}, {pkg: database/sql, desc: rules do no I/O}]

@@ -147,7 +147,10 @@ func fetch(t testing.TB, method, address string, header http.Header, body io.Rea
 	t.Helper()
 	request := testenv.Must(http.NewRequestWithContext(t.Context(), method, address, body))(t)
 	request.Header = header
-	response := testenv.Must(http.DefaultClient.Do(request))(t)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	return response.StatusCode, string(testenv.Must(io.ReadAll(response.Body))(t))
 }

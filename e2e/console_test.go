@@ -169,7 +169,7 @@ func TestOnCallHandlesAnAlertAndAClientSeesOnlyItsOwn(t *testing.T) {
 	b.submit("of-bolt")
 	b.sees("", "No messages yet")
 	b.open("/files")
-	b.upload("Read them", "theirs.jsonl", log.String()[:strings.Index(log.String(), "\n")])
+	b.upload("Read them", "theirs.jsonl", body("theirs", now, true, ""))
 	b.sees("", "another business's")
 	bolt := http.Header{"Cookie": {"capwatch_token=of-bolt"}}
 	if status, _ := fetch(t, "POST", b.ask("location.href")+"/store", bolt, nil); status == http.StatusOK {

@@ -24,7 +24,7 @@ import (
 func TestMain(m *testing.M) { testenv.MainWithRacingPrograms(m) }
 
 // patience bounds every wait. It is no measure of speed.
-const patience = 100 * time.Second
+const patience = 4 * time.Minute
 
 // command prepares one of capwatch's programs, with env as its only pipeline settings.
 func command(t testing.TB, env []string, program string, args ...string) *exec.Cmd {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,7 +38,7 @@ func TestAProviderKeepsItsClientsApart(t *testing.T) {
 	}
 	tokens := "CAPWATCH_BUSINESS_TOKENS_FILE=" + write("tokens.csv", "business,token_sha256\nbolt,"+made.Hash+"\n")
 	server, engines := serve(t, filepath.Join(dir, "data"), append(clients, tokens, "CAPWATCH_API_ADDR=127.0.0.1:0")...)
-	env := append(engines[:len(engines):len(engines)], clients...)
+	env := slices.Concat(engines, clients)
 
 	then := time.Now().UTC().Truncate(time.Minute).Add(-2 * time.Hour)
 	event := func(account, list, item string) string {
@@ -92,7 +93,10 @@ func TestAProviderKeepsItsClientsApart(t *testing.T) {
 	asBolt := func() string {
 		request := testenv.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, address+"/v1/check", strings.NewReader(`{"recipients": ["+919812345602"]}`)))(t)
 		request.Header.Set("Authorization", "Bearer "+made.Token)
-		response := testenv.Must(http.DefaultClient.Do(request))(t)
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer response.Body.Close()
 		return string(testenv.Must(io.ReadAll(response.Body))(t))
 	}

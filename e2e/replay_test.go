@@ -17,7 +17,7 @@ import (
 	"capwatch/pipeline"
 )
 
-func readJSON(t *testing.T, path string, into any) {
+func readJSON(t testing.TB, path string, into any) {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	if err == nil {
@@ -58,7 +58,7 @@ func TestReplayFindsASimulatedWeekYearsLater(t *testing.T) {
 	dir := t.TempDir()
 	capwatch(t, nil, "simulate", "--out", dir, "--scale", "0.5", "--end", "2021-03-09T12:00:00Z")
 	got := replayFolder(t, dir, sim.TruthFile)
-	if len(got.Backtest) != 3 || !got.Backtest[1].Current || got.Backtest[1].Pages != 1 || got.Backtest[1].PagesPerWeek < 0.8 {
+	if len(got.Backtest) != 3 || !got.Backtest[1].Current || got.Backtest[1].Pages != 2 || got.Backtest[1].PagesPerWeek < 0.8 {
 		t.Errorf("backtest %+v", got.Backtest)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"capwatch/internal/dev/peoplebench"
 	"capwatch/internal/dev/testenv"
 	"capwatch/internal/feature/sim"
 )
@@ -111,4 +112,16 @@ func BenchmarkDisk(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(truth.Totals.Attempted), "messages")
 	b.ReportMetric(all, "B/message")
+}
+
+// BenchmarkSecondWorld scores replay on two logs of nine shops over six weeks, from a simulator that is not ours.
+func BenchmarkSecondWorld(b *testing.B) {
+	var score peoplebench.Score
+	for _, world := range []string{"strict", "lenient"} {
+		var truth struct{ Incidents []peoplebench.Incident }
+		readJSON(b, testenv.Shared(b, "data/six-weeks/"+world+".truth.json"), &truth)
+		replayed := capwatch(b, nil, "replay", testenv.Shared(b, "data/six-weeks/"+world+".jsonl.gz"), "--format", "json")
+		score.Add(truth.Incidents, replayed.report(b).Alerts, 9*6)
+	}
+	b.Log("\n", score.String())
 }

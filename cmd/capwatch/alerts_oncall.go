@@ -63,7 +63,7 @@ func (v *onCallView) WriteText(w io.Writer) error {
 		}
 	}
 	for _, m := range v.Mutes {
-		fmt.Fprintln(&b, strings.TrimSpace(fmt.Sprintf("mute %s  until %s  %s  %s", m.ID, clock(m.Until), textfmt.Plain(m.Target.String()), textfmt.Plain(m.Note))))
+		fmt.Fprintln(&b, strings.TrimSpace(fmt.Sprintf("mute %s  until %s  %s  %s", m.ID, clock(m.Until), textfmt.Plain(m.String()), textfmt.Plain(m.Note))))
 	}
 	if b.Len() == 0 {
 		b.WriteString("No alert is firing, and nothing is muted.\n")

@@ -121,11 +121,11 @@ func (e *evidence) recategorised(in *incident, retry string) (cause, action stri
 func (e *evidence) outage(in *incident, template string) (kind, cause, action string) {
 	code := pipeline.Describe(e.commonestCode())
 	cause = fmt.Sprintf("Error %d (%s): %s. The capped rate looks healthy only because little gets through.", code.Code, code.Class, code.Meaning)
-	switch {
-	case code.Code == 0:
+	switch code.Code {
+	case 0:
 		return pipeline.CauseUndecided, "The failures came with no code that capwatch can read, so they may be caps or anything else.",
 			"Pause sending, and look these failures up at your provider."
-	case code.Code == 131042:
+	case 131042:
 		return pipeline.CauseAccount, cause, "Fix the account's payment method or credit line in Meta Business Manager."
 	}
 	switch code.Class {

@@ -94,7 +94,7 @@ func (h *history) forget(now int64) {
 	h.prunedAt = now
 	faded := func(_ string, f *fading) bool { return f.at < now-historyLife }
 	maps.DeleteFunc(h.drifts, func(name string, m *drift) bool { return faded(name, &m.observed) })
-	maps.DeleteFunc(h.courses, func(name string, c *course) bool { return c.learnedAt < now-historyLife })
+	maps.DeleteFunc(h.courses, func(_ string, c *course) bool { return c.learnedAt < now-historyLife })
 	maps.DeleteFunc(h.pools, func(_ poolKey, p *pool) bool {
 		maps.DeleteFunc(p.segments, faded)
 		maps.DeleteFunc(p.subjects, func(_ string, s *subject) bool {

@@ -100,7 +100,7 @@ const (
 
 // breadthOf goes by the shortest span that gives a clear answer.
 func (d *Detector) breadthOf(in *incident, e *evidence) breadth {
-	const clear, leaning = 2.0, 0.7
+	const decisive, leaning = 2.0, 0.7
 	own := breakdown{"": &e.whole}.departure().level
 	ifShared := d.history.season(in.account)/2 + max(0.7, min(1.3, 0.75*own))
 	stretches := slices.DeleteFunc(d.stretches(in.account), func(s stretch) bool { return e.templates[s.template] != nil || s.template == "" })
@@ -114,11 +114,11 @@ func (d *Detector) breadthOf(in *incident, e *evidence) breadth {
 			delete(others, others.worst())
 		}
 		switch support := others.departure().favours(ifShared); {
-		case support >= clear:
+		case support >= decisive:
 			return shared
-		case support <= -clear && (found == shared || lookback > day): // how they ran days ago says nothing of today
+		case support <= -decisive && (found == shared || lookback > day): // how they ran days ago says nothing of today
 			return unclear
-		case support <= -clear:
+		case support <= -decisive:
 			return notShared
 		case support >= leaning:
 			found = shared

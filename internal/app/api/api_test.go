@@ -255,7 +255,7 @@ func (c *client) incidents() {
 	c.call("POST", "/v1/alerts/none/ack", "", 404)
 	c.call("POST", "/v1/mutes", `{"alert_id": "none"}`, 404)
 	for _, body := range []string{`{}`, `{"rule": "PipelineBlind"}`, `{"campaign": "x", "until": "2020-01-01T00:00:00Z"}`, `{"campaign": "x", "until": "2999-01-01T00:00:00Z"}`,
-		`{"campaign": "x", "alert_id": "a"}`, `{"campain": "x"}`, `{"campaign": "x", "note": "` + strings.Repeat("n", 513) + `"}`} {
+		`{"campaign": "x", "alert_id": "a"}`, `{"name": "x"}`, `{"campaign": "x", "note": "` + strings.Repeat("n", 513) + `"}`} {
 		c.call("POST", "/v1/mutes", body, 400)
 	}
 	c.call("POST", "/v1/alerts/a/ack", `{"note": "it's <mine>"}`, 200)

@@ -58,7 +58,10 @@ func measurePage(b *testing.B, address, form string) {
 		request := testenv.Must(http.NewRequestWithContext(b.Context(), method, address, strings.NewReader(form)))(b)
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 		asked := time.Now()
-		response := testenv.Must(http.DefaultClient.Do(request))(b)
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			b.Fatal(err)
+		}
 		text := testenv.Must(io.ReadAll(response.Body))(b)
 		answers = append(answers, time.Since(asked).Seconds())
 		_ = response.Body.Close()

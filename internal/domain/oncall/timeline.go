@@ -88,9 +88,9 @@ func History(alert pipeline.Alert, events []Event, mutes []Mute, now time.Time) 
 		if !m.Covers(alert) || m.Since.After(end) || m.Until.Before(alert.FiredAt) {
 			continue
 		}
-		events = append(events, Event{Time: m.Since, Event: Muted, Detail: strings.TrimSuffix(m.Target.String()+": "+m.Note, ": ")})
+		events = append(events, Event{Time: m.Since, Event: Muted, Detail: strings.TrimSuffix(m.String()+": "+m.Note, ": ")})
 		if !m.Until.After(end) {
-			events = append(events, Event{Time: m.Until, Event: Unmuted, Detail: m.Target.String()})
+			events = append(events, Event{Time: m.Until, Event: Unmuted, Detail: m.String()})
 		}
 	}
 	order := []string{Fired, Reopened, Escalated, CauseChanged, Joined, Acknowledged, Muted, Unmuted, Resolved}
