@@ -44,7 +44,7 @@ func (v *visit) chartOf(alert pipeline.Alert) (*chart, error) {
 	case pipeline.RulePipelineBlind, pipeline.RuleInputStopped, pipeline.RuleLabelsMissing, pipeline.RuleTooManyLabels, pipeline.RuleMetaNotice:
 		return nil, nil
 	}
-	span, step := chartSpan(alert, time.Now())
+	span, step := chartSpan(alert, time.Now().Add(-2*pipeline.WindowLength)) // a window reads low until its failures have come
 	points, err := v.Reports.Course(v.ctx, span, step, alert, measure)
 	if err != nil || len(points) == 0 {
 		return nil, err
@@ -57,9 +57,15 @@ func (v *visit) chartOf(alert pipeline.Alert) (*chart, error) {
 		return round(100 * t.Sub(span.From).Seconds() / span.To.Sub(span.From).Seconds())
 	}
 	c := &chart{Caption: caption, Top: textfmt.Rough(top), Fired: place(alert.FiredAt)}
+	troubleEnds := alert.LastBadAt
+	if alert.Sending { // its figures are stored only once a minute
+		troubleEnds = troubleEnds.Add(time.Minute)
+	}
 	layout, slot, labelled := "15:04", place(span.From.Add(step)), -100.0
 	if step >= time.Hour {
 		layout = "2 Jan 15h"
+	} else if step < time.Minute {
+		layout = time.TimeOnly
 	}
 	for _, p := range points {
 		height, at := 100*float64(p.Hits)/float64(p.Attempted)/top, p.Start.In(v.Scope.Zone()).Format(layout)
@@ -67,7 +73,7 @@ func (v *visit) chartOf(alert pipeline.Alert) (*chart, error) {
 			Title: fmt.Sprintf("%s: %s of %d", at, caveat.Rate(p.Hits, p.Attempted, 0), p.Attempted)}
 		if p.Attempted < fewMessages {
 			col.Class = "earlier"
-		} else if p.Start.Add(step).After(alert.Since) && p.Start.Before(alert.LastBadAt) {
+		} else if p.Start.Add(step).After(alert.Since) && p.Start.Before(troubleEnds) {
 			col.Class = "warning"
 		}
 		if p.Expected > 0 && measure == "capped" {
@@ -85,7 +91,10 @@ func (v *visit) chartOf(alert pipeline.Alert) (*chart, error) {
 func chartSpan(alert pipeline.Alert, now time.Time) (span aggregate.Span, step time.Duration) {
 	end := slices.MaxFunc([]time.Time{alert.LastBadAt, alert.FiredAt}, time.Time.Compare)
 	margin := max(time.Minute, end.Sub(alert.Since)/2)
-	span = aggregate.Span{From: alert.Since.Add(-margin), To: slices.MinFunc([]time.Time{end.Add(margin), now}, time.Time.Compare)}
+	span = aggregate.Span{From: alert.Since.Add(-margin), To: end.Add(margin)}
+	if span.To.After(now) {
+		span.To = slices.MaxFunc([]time.Time{now, alert.FiredAt}, time.Time.Compare)
+	}
 	for _, step = range []time.Duration{10 * time.Second, 30 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 3 * time.Hour, 12 * time.Hour, day} {
 		if span.To.Sub(span.From) <= mostColumns*step {
 			break

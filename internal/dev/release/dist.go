@@ -17,7 +17,7 @@ import (
 )
 
 // shipped is what an archive holds besides the programs, as git pathspecs.
-var shipped = []string{"README.md", "LICENSE*", "docs", "examples", "dashboards/generated", "deploy", ":!*.go"}
+var shipped = []string{"README.md", "LICENSE*", "docs", "examples", "dashboards/generated", "deploy", ":!*_test.go", ":!docs/*.go"}
 
 // legalVersion is safe both in a file's name and in the linker's flags.
 var legalVersion = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z.+-]*$`)

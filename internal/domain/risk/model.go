@@ -52,7 +52,7 @@ type Estimate struct {
 // knows only what does not depend on history, and otherwise returns false.
 func (m *Model) Of(p *Past, labels Labels, at time.Time) (Estimate, bool) {
 	// What happened within this second has happened.
-	e := example{evidence: p.evidenceAt(seconds(at) + 1), group: group{labels.Account, p.Country, labels.Segment}, template: labels.Template, time: seconds(at)}
+	e := example{evidence: p.evidenceAt(seconds(at) + 1), group: groupOf(labels.Account, p.Country, labels.Segment), template: labels.Template, time: seconds(at)}
 	estimate := Estimate{Stranger: e.messages == 0}
 	switch {
 	case marketing.IsExempt(p.Country):
@@ -73,7 +73,7 @@ func (m *Model) Of(p *Past, labels Labels, at time.Time) (Estimate, bool) {
 func (m *Model) OfAudience(p *Past, i int) (float64, bool) {
 	send := p.Sends[i]
 	labels := p.Complete(send.Labels, time.Unix(int64(send.Time), 0))
-	e := example{evidence: p.evidenceAt(send.Time), group: group{labels.Account, p.Country, labels.Segment}}
+	e := example{evidence: p.evidenceAt(send.Time), group: groupOf(labels.Account, p.Country, labels.Segment)}
 	if e.inWindow || !isLimited(p.Country) {
 		return 0, false
 	}

@@ -21,7 +21,7 @@ func daily(days int, odds func(day int) float64) (sample *Sample, people []*Past
 	for range 600 {
 		p, own := &Past{Country: "IN"}, random.NormFloat64()-1.6
 		for d := range days {
-			send := Send{Labels: Labels{Account: "a"}, Time: uint32(start + d*(day+60))}
+			send := Send{Labels: Labels{Account: "a", Segment: map[bool]string{true: "Cold", false: "warm"}[own > -1]}, Time: uint32(start + d*(day+60))}
 			if random.Float64() < logistic(own+math.Log(odds(d))) {
 				send.Outcome, send.Known = Capped, send.Time
 			}
@@ -114,5 +114,17 @@ func TestRisksHoldFromLowUsualRatesToHigh(t *testing.T) {
 		if b.AUC < 0.72 || b.WorstFifth() > 0.07 || b.ForecastError > 0.05 {
 			t.Errorf("at a usual rate of %v: %+v", usual, b)
 		}
+	}
+}
+
+func TestASegmentsCaseDoesNotMatter(t *testing.T) {
+	sample, _ := daily(10, func(int) float64 { return 1 })
+	model := sample.Fit(at(11))
+	stranger := func(segment string) float64 {
+		estimate, _ := model.Of(&Past{Country: "IN"}, Labels{Account: "a", Segment: segment}, at(11))
+		return estimate.Risk
+	}
+	if stranger("COLD") != stranger("Cold") || stranger("cold") < 2*stranger("warm") {
+		t.Errorf("COLD has %v, Cold %v and warm %v", stranger("COLD"), stranger("Cold"), stranger("warm"))
 	}
 }

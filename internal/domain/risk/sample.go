@@ -1,6 +1,9 @@
 package risk
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 const (
 	// Memory is how far back a model learns from messages. A person's evidence goes back further.
@@ -26,6 +29,11 @@ type example struct {
 // group is people who are alike before anything is known of them.
 type group struct{ account, country, segment string }
 
+// groupOf ignores a segment's case, since an audience's column is typed by hand.
+func groupOf(account, country, segment string) group {
+	return group{account, country, strings.ToLower(segment)}
+}
+
 // Sample holds the messages of some of a business's people.
 type Sample struct {
 	from     uint32
@@ -50,7 +58,7 @@ func (s *Sample) Add(p *Past) {
 		if send.Time < s.from || i%step != 0 {
 			continue
 		}
-		e := example{evidence: p.evidenceAt(send.Time), group: group{send.Account, p.Country, segment}, template: send.Template,
+		e := example{evidence: p.evidenceAt(send.Time), group: groupOf(send.Account, p.Country, segment), template: send.Template,
 			time: send.Time, known: send.Time, capped: send.Outcome == Capped || send.Outcome == Blocked}
 		if e.capped {
 			e.known = max(send.Known, send.Time)
