@@ -64,7 +64,8 @@ func fillMonth(b *testing.B, stack *grafanatest.Stack, end time.Time) {
 	db := testenv.OpenDB(b, stack.AdminDSN)
 	const (
 		labels   = "account, number, template, category, campaign, segment, journey, country, error_code"
-		measures = "attempted, delivered, read, failed, awaiting, with_send, retries, billed_marketing, billed_utility, billed_authentication"
+		measures = "attempted, delivered, read, failed, awaiting, with_send, retries, billed_marketing, billed_utility, billed_authentication, " +
+			"capped_lately, repeats, repeats_in_campaign, held"
 	)
 	arrays := func(columns string) string { return each(columns, "groupArray(%s)") }
 	for day := range 30 {
@@ -83,7 +84,8 @@ INSERT INTO windows SELECT toStartOfMinute(time) AS start, now64(6), 1, groupArr
     multiIf(luck < 0.015, 131026, luck < 0.02, 130472, luck < 0.14 AND category = 'marketing', 131049, 0) AS error_code,
     count() AS attempted, countIf(luck > 0.16) AS delivered, countIf(luck > 0.5) AS read, countIf(error_code != 0) AS failed,
     0 AS awaiting, attempted AS with_send, 0 AS retries,
-    if(category = 'marketing', delivered, 0) AS billed_marketing, delivered - billed_marketing AS billed_utility, 0 AS billed_authentication
+    if(category = 'marketing', delivered, 0) AS billed_marketing, delivered - billed_marketing AS billed_utility, 0 AS billed_authentication,
+    0 AS capped_lately, 0 AS repeats, 0 AS repeats_in_campaign, 0 AS held
   FROM (SELECT number AS n FROM numbers(8640 * 116)) GROUP BY time, %s)
 GROUP BY start`, arrays(labels+", "+measures), from, labels))
 		execute(b, db, fmt.Sprintf(`

@@ -141,7 +141,7 @@ func rules() []rule {
 			"A label has too many distinct values",
 			"Further values in "+subject+" are counted together as (other). The label may hold an order or user id.").
 			onPipelinePage(pipelineLabelsPanel, incidentRange+incidentFilter),
-		mirror(pipeline.RuleInputStopped, critical, "attempted",
+		mirror(pipeline.RuleInputStopped, critical, "0",
 			"Statuses have stopped although some are due, or nearly all input is refused",
 			"Until that is fixed, a quiet dashboard means nothing for "+subject+".").
 			onPipelinePage(pipelineLagPanel, incidentRange),

@@ -28,6 +28,8 @@ func severities() map[string][]string {
 		pipeline.RuleCappedRateSpike: {critical, warning}, pipeline.RuleCappedNonMarketing: {critical},
 		pipeline.RuleDeliveryOutage: {critical}, pipeline.RulePipelineBlind: {critical},
 		pipeline.RuleEarlyRetries: {warning}, pipeline.RuleLabelsMissing: {warning}, pipeline.RuleTooManyLabels: {warning},
+		pipeline.RuleRepeatedSends: {critical}, pipeline.RuleMetaNotice: {critical, warning},
+		pipeline.RuleCappedRateHigh: {warning}, pipeline.RuleInputStopped: {critical},
 	}
 }
 
@@ -203,7 +205,7 @@ func (s *shop) eachRuleMirrorsItsAlerts(t *testing.T) {
 		}
 	}
 	marks := s.rows(t, "overview", "Warnings", s.last(time.Hour, "account", "2002"))
-	same(t, "warnings but for labels, open or not", len(marks), 6)
+	same(t, "warnings but for labels, open or not", len(marks), 12)
 	for _, mark := range marks {
 		if text := mark["text"].(string); !strings.Contains(text, "&lt;b&gt;a&amp;b") {
 			t.Errorf("an annotation would draw a name as HTML: %s", text)

@@ -47,7 +47,7 @@ func WriteCounts(ctx context.Context, dsn string, cells []Cell) error {
 	}
 	// The cells' columns in order, from account on.
 	const values = "account, account || '-number', name, 'marketing', name, name, name, 'IN', 131049, " +
-		"sent, sent - capped, 0, capped, 0, sent, 0, sent - capped, 0, 0"
+		"sent, sent - capped, 0, capped, 0, sent, 0, sent - capped, 0, 0, 0, 0, 0, 0"
 	arrays := "groupArray(" + strings.ReplaceAll(values, ", ", "), groupArray(") + ")"
 	for _, statement := range []string{
 		"TRUNCATE TABLE windows", "TRUNCATE TABLE windows_hourly", "TRUNCATE TABLE baselines",
