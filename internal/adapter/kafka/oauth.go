@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"capwatch/internal/base/tlsconfig"
 	"capwatch/pipeline"
 )
 
@@ -28,8 +28,7 @@ func isSafeTokenURL(address string) bool {
 	if err != nil || parsed.Host == "" || parsed.User != nil {
 		return false
 	}
-	local := parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback()
-	return parsed.Scheme == "https" || parsed.Scheme == "http" && local
+	return parsed.Scheme == "https" || parsed.Scheme == "http" && tlsconfig.IsLoopback(parsed.Hostname())
 }
 
 // oauthLogin asks for a token at the first login, and again when that one expires.

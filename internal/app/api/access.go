@@ -12,6 +12,7 @@ import (
 
 	"capwatch/internal/adapter/store/oncalldb"
 	"capwatch/internal/adapter/store/reportdb"
+	"capwatch/internal/base/tlsconfig"
 	"capwatch/internal/domain/brake"
 	"capwatch/internal/domain/business"
 	"capwatch/internal/feature/audience"
@@ -64,7 +65,7 @@ func (s *Server) admit(header http.Header, r *http.Request) (*call, error) {
 func (s *Server) caller(header http.Header, r *http.Request) (string, error) {
 	if s.Config.isOpen() {
 		// A web page can point its own name at loopback, but cannot change the name that it sends.
-		if !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
+		if !tlsconfig.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
 			return "", &httpError{http.StatusForbidden, "without CAPWATCH_API_TOKEN the API answers only to localhost or a loopback address"}
 		}
 		return "", nil

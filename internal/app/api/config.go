@@ -3,9 +3,9 @@ package api
 
 import (
 	"net"
-	"net/netip"
 	"strings"
 
+	"capwatch/internal/base/tlsconfig"
 	"capwatch/pipeline"
 )
 
@@ -28,7 +28,7 @@ func (c Config) Validate() error {
 		return &pipeline.SettingError{Name: "CAPWATCH_API_ADDR", Problem: "it is not a host and a port", Fix: "write it as " + DefaultAddr}
 	case strings.TrimSpace(c.Token) != c.Token:
 		return &pipeline.SettingError{Name: "CAPWATCH_API_TOKEN", Problem: "it starts or ends with white space, which no header can carry", Fix: "remove that"}
-	case c.isOpen() && !isLoopback(host):
+	case c.isOpen() && !tlsconfig.IsLoopback(host):
 		return &pipeline.SettingError{Name: "CAPWATCH_API_TOKEN", Problem: "it is not set, and CAPWATCH_API_ADDR is not a loopback address",
 			Fix: "set it to a long random secret, or listen on " + DefaultAddr}
 	case c.MaxInFlight < 1:
@@ -41,8 +41,3 @@ func (c Config) Validate() error {
 
 // isOpen reports whether a request needs no token.
 func (c Config) isOpen() bool { return c.Token == "" && c.BusinessTokensFile == "" }
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
-}

@@ -10,11 +10,11 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
 
+	"capwatch/internal/base/tlsconfig"
 	"capwatch/internal/base/wait"
 	"capwatch/pipeline"
 )
@@ -178,7 +178,7 @@ func (c Config) Validate() error {
 	switch {
 	case err != nil || address.Host == "" || address.User != nil || address.RawQuery != "" || (address.Scheme != "https" && address.Scheme != "http"):
 		return &pipeline.SettingError{Name: urlSetting, Problem: "it is not a plain web address", Fix: "write it as https://graph.facebook.com/v23.0"}
-	case address.Scheme == "http" && !isLoopback(address.Hostname()):
+	case address.Scheme == "http" && !tlsconfig.IsLoopback(address.Hostname()):
 		return &pipeline.SettingError{Name: urlSetting, Problem: "http would send the token unencrypted", Fix: "use https"}
 	case c.token() == "" && c.BusinessTokensFile == "":
 		return &pipeline.SettingError{Name: tokenSetting, Problem: "it is not set", Fix: "set it to a system user's token with the whatsapp_business_management permission"}
@@ -198,11 +198,6 @@ func (c Config) tokenSetting() string {
 }
 
 func isMetaID(account string) bool { return account != "" && strings.Trim(account, "0123456789") == "" }
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || (err == nil && address.IsLoopback())
-}
 
 // checkAccounts does not quote a bad id, which may be a token pasted in the wrong place.
 func checkAccounts(accounts []string) error {
