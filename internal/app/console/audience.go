@@ -18,7 +18,7 @@ func (c *Console) askForAudience(v *visit) error {
 	if err := v.needOne(); err != nil {
 		return err
 	}
-	return v.show("audience", "Check an audience", max(1, c.config.MaxUploadBytes>>20))
+	return v.show("audience", "Check an audience", c.config.maxUploadMB())
 }
 
 func (c *Console) takeAudience(v *visit) error {

@@ -25,7 +25,7 @@ const countingTime = 3 * time.Minute
 func (c *Console) canImport() bool { return len(c.config.Kafka.Brokers) > 0 }
 
 func (c *Console) askForFiles(v *visit) error {
-	return v.show("files", "Bring files", map[string]any{"Possible": c.canImport(), "MB": max(1, c.config.MaxUploadBytes>>20)})
+	return v.show("files", "Bring files", map[string]any{"Possible": c.canImport(), "MB": c.config.maxUploadMB()})
 }
 
 func (c *Console) takeFiles(v *visit) error {

@@ -44,6 +44,9 @@ type Config struct {
 	Kafka          kafka.Config // with no brokers, nothing can be imported
 }
 
+// maxUploadMB is the limit as the pages give it.
+func (c Config) maxUploadMB() int64 { return max(1, c.MaxUploadBytes>>20) }
+
 // Caller is someone who has been let in. A page can reach data only through it.
 type Caller struct {
 	Scope   business.Scope

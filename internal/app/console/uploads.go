@@ -100,7 +100,7 @@ func (v *visit) held() (upload, error) {
 // receive reads a form's files, and sends the visitor to their page under path.
 func (c *Console) receive(v *visit, path string, most int) error {
 	limit := c.config.MaxUploadBytes
-	tooLarge := problem{http.StatusRequestEntityTooLarge, fmt.Sprintf("An upload may hold %d MB. Compress it with gzip, or bring it in parts.", max(1, limit>>20))}
+	tooLarge := problem{http.StatusRequestEntityTooLarge, fmt.Sprintf("An upload may hold %d MB. Compress it with gzip, or bring it in parts.", c.config.maxUploadMB())}
 	u := upload{ID: rand.Text(), owner: v.Own, size: limit, Answers: v.firstAnswers()}
 	if v.r.ContentLength > limit {
 		return tooLarge
