@@ -143,6 +143,12 @@ func (index *seriesIndex) forget(frozenBefore int64, tracks map[*track]bool) {
 	})
 }
 
+// withoutWindows is the series of a signal that no traffic raised, with the mutes that select it.
+func (index *seriesIndex) withoutWindows(account, template string) *series {
+	d := pipeline.Dimensions{Account: account, Template: template}
+	return &series{Dimensions: d, mutes: index.rules.mutes(d)}
+}
+
 // setMutes replaces the mutes, for windows that are judged from now on.
 func (index *seriesIndex) setMutes(mutes []Mute) {
 	index.rules.Mutes = mutes

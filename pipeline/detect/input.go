@@ -129,8 +129,7 @@ func (d *Detector) stoppedSince(account string, since int64) bool {
 }
 
 func (d *Detector) inputStopped(account string, since, clock int64) {
-	about := &series{Dimensions: pipeline.Dimensions{Account: account, Template: pipeline.Unknown}}
-	if about.mutes = d.index.rules.mutes(about.Dimensions); about.watchedBy(pipeline.RuleInputStopped, clock) {
+	if about := d.index.withoutWindows(account, pipeline.Unknown); about.watchedBy(pipeline.RuleInputStopped, clock) {
 		d.take(signal{
 			episode: episode{open: true, since: since, openedAt: clock, lastBad: clock},
 			track:   &track{trackKey: wholeAccount(kindInput, account)}, severity: pipeline.SeverityCritical, worst: about,

@@ -24,6 +24,13 @@ type notice struct {
 	what, reason, action string
 }
 
+func (n *notice) template() string {
+	if n.scope == pipeline.ScopeTemplate {
+		return n.name
+	}
+	return pipeline.Unknown
+}
+
 // noticeBoard holds the notices, oldest first, and whether each has been passed on.
 type noticeBoard struct {
 	waiting []notice
@@ -104,11 +111,7 @@ func (d *Detector) takeNotices(until int64) {
 	b := &d.notices
 	for ; len(b.waiting) > 0 && b.waiting[0].at <= until; b.waiting = b.waiting[1:] {
 		n := b.waiting[0]
-		about := &series{Dimensions: pipeline.Dimensions{Account: n.account, Template: pipeline.Unknown}}
-		if n.scope == pipeline.ScopeTemplate {
-			about.Template = n.name
-		}
-		about.mutes = d.index.rules.mutes(about.Dimensions)
+		about := d.index.withoutWindows(n.account, n.template())
 		if !about.watchedBy(pipeline.RuleMetaNotice, n.at) {
 			continue
 		}
@@ -148,10 +151,7 @@ func (b *noticeBoard) movedToMarketing(account, template string, at int64) bool 
 }
 
 func (n *notice) diagnosis() diagnosis {
-	d := diagnosis{template: pipeline.Unknown, kind: n.causeKind, action: n.action, ifEnded: n.action, cause: fmt.Sprintf("Meta has %s.", n.what)}
-	if n.scope == pipeline.ScopeTemplate {
-		d.template = n.name
-	}
+	d := diagnosis{template: n.template(), kind: n.causeKind, action: n.action, ifEnded: n.action, cause: fmt.Sprintf("Meta has %s.", n.what)}
 	if n.reason != "" {
 		d.cause += " It says: " + plain(n.reason)
 	}
