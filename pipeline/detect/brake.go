@@ -39,7 +39,7 @@ const (
 // windows that are still open. It reports false if the feed is too far behind to say.
 func (d *Detector) Brakes(now time.Time, feed Feed) ([]Brake, bool) {
 	clock := now.Unix()
-	brakes := d.earlyBrakes(clock)
+	brakes := append(d.silenceBrakes(clock), d.earlyBrakes(clock)...)
 	for _, in := range d.incidents.all {
 		if in.resolvedAt == 0 && in.published.State == pipeline.StateFiring {
 			brakes = append(brakes, d.brakesOf(in, clock)...)

@@ -82,7 +82,8 @@ func (v *volume) overdue(clock int64) bool {
 // inputWatch is the rule's state.
 type inputWatch struct {
 	checkedAt int64
-	refused   string // the cause, while input is being refused
+	refused   string   // the cause, while input is being refused
+	overdue   []string // accounts
 }
 
 // watchInput raises one alert if all accounts have stopped, and otherwise one for each that has.
@@ -107,6 +108,7 @@ func (d *Detector) watchInput(clock int64, feed Feed) {
 			overdue = append(overdue, name)
 		}
 	}
+	w.overdue = overdue
 	// Once everything has stopped, and for a while after, one alert stands for the accounts that have none of their own.
 	several := len(d.index.accounts) > 1
 	allStopped := several && d.stoppedSince(pipeline.Unknown, clock-2*hour)
@@ -119,6 +121,19 @@ func (d *Detector) watchInput(clock int64, feed Feed) {
 			d.inputStopped(name, d.index.accounts[name].volume.newest, clock)
 		}
 	}
+}
+
+// silenceBrakes slows the accounts whose statuses are overdue, since a bad campaign of theirs would not be seen.
+// A stop would never end for a sender who had only paused: it takes a status to show that they arrive.
+func (d *Detector) silenceBrakes(clock int64) (brakes []Brake) {
+	const reason = "No statuses have come when they were due, so capwatch may not see this traffic."
+	for _, name := range d.input.overdue {
+		account := d.index.accounts[name]
+		if account != nil && account.volume.overdue(clock) && d.index.withoutWindows(name, pipeline.Unknown).watchedBy(pipeline.RuleInputStopped, clock) {
+			brakes = append(brakes, Brake{Account: name, Scope: pipeline.ScopeAccount, Name: name, Advice: AdviceSlow, Reason: reason})
+		}
+	}
+	return brakes
 }
 
 // stoppedSince reports whether an account's InputStopped has been in trouble since a time.

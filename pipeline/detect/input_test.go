@@ -54,6 +54,24 @@ func TestInputStopped(t *testing.T) {
 	})
 }
 
+func TestTheBrakeSaysSlowWhileStatusesAreOverdue(t *testing.T) {
+	tr := newTraffic().journey(labels{Template: "cart"}, 20, 2, phase{minutes: 60}, phase{20, 20, 2})
+	a := start(tr, 0)
+	for _, step := range []struct {
+		at   time.Duration
+		want string
+	}{{5 * time.Minute, "go"}, {30 * time.Minute, "slow"}, {61 * time.Minute, "go"}} {
+		if got := a.run(tr, step.at).advice("acct"); got != step.want {
+			t.Errorf("after %s it says %s, want %s", step.at, got, step.want)
+		}
+	}
+	muted := start(tr, 0).run(tr, 30*time.Minute)
+	muted.SetMutes([]detect.Mute{{Rule: pipeline.RuleInputStopped}})
+	if got := muted.advice("acct"); got != "go" {
+		t.Errorf("muted, it says %s", got)
+	}
+}
+
 func TestASkewedClockIsNamedAndItsCampaignPages(t *testing.T) {
 	const skew = 90 * time.Minute
 	tr := usual(10).send(-skew, offer("sale"), phase{10, 1000, 600})
