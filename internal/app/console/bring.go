@@ -54,7 +54,7 @@ func (c *Console) eachJob(u upload, t *task, verb string, work func(heldFile, im
 			if sends {
 				job.Webhooks, job.Sends = job.Sends, input
 			}
-			t.progress.Store(&progress{verb + " " + file.Name, int64(len(file.content)), input.Consumed})
+			t.progress.Store(&progress{text: verb + " " + file.Name, total: int64(len(file.content)), done: input.Consumed})
 			if err := work(file, job); err != nil {
 				return err
 			}

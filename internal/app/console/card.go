@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"time"
 
-	"capwatch/internal/base/textfmt"
 	"capwatch/internal/domain/caveat"
 	"capwatch/internal/feature/report"
 	"capwatch/internal/feature/scorecard"
@@ -58,9 +57,7 @@ func (c *Console) card(v *visit) error {
 		if err != nil {
 			return "", err
 		}
-		total := counted.Totals
-		t.note(fmt.Sprintf("%s, of which %s capped. Reading what each person had before, to say why.",
-			textfmt.Plural(total.Attempted, "message"), caveat.Rate(total.Capped, total.Attempted, counted.Caveats.Count(caveat.FailuresWithoutCode))))
+		t.progress.Store(&progress{text: "Reading what each person had before, to say why.", known: newFirstCounts(counted)})
 		for _, found := range counted.Caveats {
 			if found.Kind != caveat.FailuresWithoutCode { // the card has its own, of marketing alone
 				options.Caveats = append(options.Caveats, found)
@@ -82,6 +79,24 @@ func (c *Console) card(v *visit) error {
 		}
 		return v.show("card", title, page)
 	})
+}
+
+// firstCounts is what the windows say at once. The scorecard must read every message, which takes far longer.
+type firstCounts struct {
+	*report.Report
+	Unread int64
+	Last   time.Time
+	Worst  map[string][]report.Row // by dimension
+}
+
+func newFirstCounts(counted *report.Report) *firstCounts {
+	first := &firstCounts{counted, counted.Caveats.Count(caveat.FailuresWithoutCode), counted.To.Add(-time.Second), map[string][]report.Row{}}
+	for _, dimension := range []string{"campaign", "country", "segment", "template"} {
+		if rows := counted.Worst(dimension); len(rows) > 1 {
+			first.Worst[dimension] = rows
+		}
+	}
+	return first
 }
 
 // failures is made whole before any is sent, since half a list would pass for a list.

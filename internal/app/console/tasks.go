@@ -31,6 +31,7 @@ type progress struct {
 	text  string
 	total int64
 	done  func() int64 // nil if it cannot be counted
+	known *firstCounts // nil unless a scorecard is being made
 }
 
 // run does for a task what net/http does for a request, so that no file can end the whole process.
@@ -120,7 +121,7 @@ func await[T any](v *visit, title string, o taskOptions, work func(context.Conte
 	}
 	v.w.Header().Set("Refresh", "1")
 	now := t.progress.Load()
-	page := map[string]any{"Text": now.text, "Total": now.total, "Seconds": int(time.Since(t.began).Seconds())}
+	page := map[string]any{"Text": now.text, "Total": now.total, "Known": now.known, "Seconds": int(time.Since(t.began).Seconds())}
 	if now.done != nil {
 		page["Done"] = now.done()
 	}

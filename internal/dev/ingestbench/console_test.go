@@ -52,7 +52,7 @@ func BenchmarkConsole(b *testing.B) {
 // measurePage reloads a page that shows its progress until it is whole. One that is quick, it asks for five times.
 func measurePage(b *testing.B, address, form string) {
 	var answers []float64
-	var whole time.Duration
+	var counted, whole time.Duration
 	for began := time.Now(); whole == 0 || len(answers) < 5; {
 		method := map[bool]string{true: http.MethodGet, false: http.MethodPost}[form == ""]
 		request := testenv.Must(http.NewRequestWithContext(b.Context(), method, address, strings.NewReader(form)))(b)
@@ -65,6 +65,9 @@ func measurePage(b *testing.B, address, form string) {
 		text := testenv.Must(io.ReadAll(response.Body))(b)
 		answers = append(answers, time.Since(asked).Seconds())
 		_ = response.Body.Close()
+		if counted == 0 && (response.StatusCode == http.StatusOK || strings.Contains(string(text), "of all categories")) {
+			counted = time.Since(began)
+		}
 		switch {
 		case response.StatusCode == http.StatusAccepted:
 			time.Sleep(time.Second)
@@ -77,5 +80,6 @@ func measurePage(b *testing.B, address, form string) {
 	slices.Sort(answers)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(answers[len(answers)/2], "median-answer-s")
+	b.ReportMetric(counted.Seconds(), "until-counts-s")
 	b.ReportMetric(whole.Seconds(), "until-whole-s")
 }

@@ -119,26 +119,32 @@ func (r *Report) writeCounts(p *page) {
 }
 
 func (r *Report) writeRates(p *page, dimension, title string) {
-	rows := slices.Clone(r.By[dimension])
+	rows := r.By[dimension]
 	noneNamed := !slices.ContainsFunc(rows, func(row Row) bool { return row.Name != pipeline.Unknown })
 	if noneNamed || len(rows) == 1 && (dimension == "country" || dimension == "business" || dimension == "campaign" && r.Campaign != "") {
 		return
 	}
-	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(surelyAbove(b.Counts), surelyAbove(a.Counts)) })
 	rateWidth, bar := 7, barWidth
 	if r.Caveats.Has(caveat.FailuresWithoutCode) {
 		rateWidth, bar = len("at least 99.9%"), barWidth-7
 	}
 	p.line("\n%-*s %10s %9s %*s", nameWidth+2, title, "attempted", "capped", rateWidth, "rate")
-	worst := rows[:min(len(rows), mostRows)]
-	slices.SortStableFunc(worst, func(a, b Row) int { return cmp.Compare(b.Rate(), a.Rate()) })
-	for _, row := range worst {
+	for _, row := range r.Worst(dimension) {
 		p.line("  %s %10s %9s %*s %s", textfmt.Fit(business.Qualify(row.Business, row.Name), nameWidth), textfmt.Count(row.Attempted),
 			textfmt.Count(row.Capped), rateWidth, caveat.Rate(row.Capped, row.Attempted, row.Unread), textfmt.Bar(row.Rate(), bar))
 	}
 	if len(rows) > mostRows {
 		p.line("  and %d more; --format json lists all", len(rows)-mostRows)
 	}
+}
+
+// Worst returns a dimension's few most capped rows, highest rate first.
+func (r *Report) Worst(dimension string) []Row {
+	rows := slices.Clone(r.By[dimension])
+	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(surelyAbove(b.Counts), surelyAbove(a.Counts)) })
+	rows = rows[:min(len(rows), mostRows)]
+	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(b.Rate(), a.Rate()) })
+	return rows
 }
 
 // surelyAbove is the Wilson lower bound of the rate, so that 2 of 3 does not outrank 600 of 1,000.
