@@ -24,8 +24,11 @@ func share(part, whole string) string { return floored(part+" / "+whole, whole) 
 
 // rateWhere is the schema's rate, of the rows that meet a condition.
 func rateWhere(condition string) string {
-	only := strings.NewReplacer("sum(capped)", "sumIf(capped, "+condition+")", "sum(attempted)", "sumIf(attempted, "+condition+")")
-	return only.Replace(rate)
+	only := rate
+	for _, column := range []string{"capped", "attempted", "unread"} {
+		only = strings.ReplaceAll(only, "sum("+column+")", "sumIf("+column+", "+condition+")")
+	}
+	return only
 }
 
 const (
@@ -37,7 +40,8 @@ const (
 )
 
 var (
-	rate          = floored(schema.Rate, "sum(attempted)")
+	// As in a report, there is no 0% while some failures may be caps.
+	rate          = floored("if(sum(capped) = 0 AND sum(unread) > 0, NULL, "+schema.Rate+")", "sum(attempted)")
 	rateOutsideUS = rateWhere(outsideUS)
 	readRate      = share("sum(read)", "sum(delivered)")
 	labelledShare = share("sumIf(attempted, "+isLabelled+")", "sum(attempted)")
@@ -63,7 +67,11 @@ var (
 	excess        = floored("round(greatest("+judgedCapped+" - "+expectedCapped+", 0))", judgedMessages)
 
 	// verdict is 2 above the tolerated rate, 1 above halfway to it, and else 0.
-	verdict = floored(clearlyOver(toleratedCapped)+" + "+clearlyOver("("+expectedCapped+" + "+toleratedCapped+") / 2"), judgedMessages)
+	// It is NULL for 0 if the failures that may be caps would make it 2.
+	verdict = floored(fmt.Sprintf("multiIf(%s, 2, %s, 1, %s, NULL, 0)",
+		clearlyOver(judgedCapped, toleratedCapped),
+		clearlyOver(judgedCapped, "("+expectedCapped+" + "+toleratedCapped+") / 2"),
+		clearlyOver("sum((capped + unread) * has_baseline)", toleratedCapped)), judgedMessages)
 )
 
 // atLeast and atMost are the ends of a share's Wilson interval, at two standard deviations.
@@ -75,6 +83,6 @@ func wilson(part, whole, sign string) string {
 }
 
 // clearlyOver allows two standard deviations, so that chance colours few rows.
-func clearlyOver(limit string) string {
-	return fmt.Sprintf("(%s > %s + 2 * sqrt(%[2]s * (1 - %[2]s / %s)))", judgedCapped, limit, judgedMessages)
+func clearlyOver(capped, limit string) string {
+	return fmt.Sprintf("(%s > %s + 2 * sqrt(%[2]s * (1 - %[2]s / %s)))", capped, limit, judgedMessages)
 }

@@ -45,7 +45,7 @@ ORDER BY Attempted DESC, Number`,
 // perNumber plots the busiest numbers, each called by its phone. The rows are summed before they are joined.
 func perNumber(value, keys, condition string) string {
 	return overTime + andBusiest("number", "true") + byName("number", phone, value, `(
-    SELECT `+keys+`, number, sum(counts.attempted) AS attempted, sum(counts.capped) AS capped
+    SELECT `+keys+`, number, sum(counts.attempted) AS attempted, sum(counts.capped) AS capped, sum(counts.unread) AS unread
     FROM counts WHERE `+condition+` GROUP BY `+keys+`, number) AS c `+andPhones)
 }
 

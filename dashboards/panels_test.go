@@ -234,3 +234,23 @@ func (s *shop) pipeline(t *testing.T) {
 	same(t, "rejected", s.figure(t, "pipeline", "Rejected", view), broken)
 	same(t, "rejects by reason", column(s.rows(t, "pipeline", "Rejects by reason", view), "Reason", "Rejected"), map[string]any{"malformed JSON": broken})
 }
+
+func (s *shop) failuresThatMayBeCapsAreNeitherZeroNorNormal(t *testing.T) {
+	later := sim.Scenario{Seed: 1}
+	for name, failure := range map[string]sim.Failure{
+		"a provider's code": {Code: 987654, Rate: 0.9}, "a few of them": {Code: 987654, Rate: 0.02}, "Meta's code": {Code: 131026, Rate: 0.9},
+	} {
+		later.Streams = append(later.Streams, sim.Stream{
+			Sender: s.scenario.Streams[0].Sender, Campaign: name, Template: "weekly_offer", Category: "marketing", Labelling: sim.SendRecord,
+			Start: s.end.Add(time.Hour), Phases: []sim.Phase{{Minutes: 2, PerMinute: 300, Failures: []sim.Failure{failure}}},
+		})
+	}
+	if _, err := s.Replay(t.Context(), sim.NewPlayer(later), s.end.Add(2*time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string][]any{"a provider's code": {nil, nil}, "a few of them": {nil, normal}, "Meta's code": {0.0, normal}} {
+		view := grafana.View{From: s.end.Add(time.Hour), To: s.end.Add(2 * time.Hour), Chosen: map[string][]string{"campaign": {name}}}
+		same(t, name, []any{s.figure(t, "overview", "Attempted", view), s.figure(t, "overview", "Capped rate", view), s.figure(t, "campaign", "Verdict", view)},
+			append([]any{600.0}, want...))
+	}
+}

@@ -75,9 +75,9 @@ func attemptedTotal() panel {
 func rateTotal() panel {
 	return panel{
 		title:       "Capped rate",
-		description: "Capped over attempted in this range, for all recipients, as in `capwatch report`." + floorNote,
+		description: "Capped over attempted in this range, for all recipients, as in `capwatch report`. Failures with no readable code make it a floor, and blank rather than zero." + floorNote,
 		sql:         overRange + "\nSELECT " + rate + " AS Rate FROM counts",
-		visual:      figure(unitShare, "Too few").Decimals(1).Thresholds(thresholds(colourCapped)),
+		visual:      figure(unitShare, "Cannot tell").Decimals(1).Thresholds(thresholds(colourCapped)),
 	}
 }
 

@@ -84,6 +84,7 @@ func TestShop(t *testing.T) {
 	t.Run("each rule mirrors its alerts", s.eachRuleMirrorsItsAlerts)
 	t.Run("an escalation resolves nothing", s.anEscalationResolvesNothing)
 	t.Run("a dead aggregator fires", s.aDeadAggregatorFires)
+	t.Run("failures that may be caps", s.failuresThatMayBeCapsAreNeitherZeroNorNormal)
 	t.Run("grants", s.grafanaReadsNothingPersonalAndWritesNothing)
 	t.Run("a renamed column is noticed", s.aRenamedColumnIsNoticed)
 }

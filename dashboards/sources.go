@@ -1,9 +1,13 @@
 package dashboards
 
-import "fmt"
+import (
+	"fmt"
+
+	"capwatch/internal/domain/caveat"
+)
 
 // The WITH clauses that panels select from. Each leaves the rows that the
-// filters chose in "counts".
+// filters chose in "counts". Its column "unread" counts the failures that may be caps.
 
 // chosen is true where column is among a variable's values, or the variable is All.
 func chosen(column, variable string) string {
@@ -50,7 +54,8 @@ WITH
   ` + from + ` AS span_from,
   ` + to + ` AS span_to,
   counts AS (
-    SELECT *, ` + businessOf + ` AS business
+    SELECT *, ` + businessOf + ` AS business,
+      ` + caveat.UnreadSQL() + ` AS unread
     FROM db.counts_between(from = ` + from + `, to = ` + to + `)
     WHERE ` + filter + `)`
 }
@@ -77,7 +82,8 @@ WITH
   counts AS (
     SELECT *, toDateTime(intDiv(toUInt32(time), step) * step, 'UTC') AS bucket,
       greatest(least(toUInt32(bucket) + step, span_to, toUInt32(now())) - toInt64(bucket), 10) AS seconds,
-      ` + businessOf + ` AS business
+      ` + businessOf + ` AS business,
+      ` + caveat.UnreadSQL() + ` AS unread
     FROM (
       SELECT * FROM db.counts_hourly WHERE hourly AND time >= span_from AND time < span_to
       UNION ALL

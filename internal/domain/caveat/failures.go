@@ -29,6 +29,17 @@ func IsUnread(code uint32) bool {
 	return !slices.ContainsFunc(knownCodes, func(known pipeline.ErrorCode) bool { return known.Code == code })
 }
 
+// UnreadSQL is, for a row of the count views, the failures that are not counted as capped and of which IsUnread holds.
+func UnreadSQL() string {
+	var others []string
+	for _, known := range knownCodes {
+		if known.Code != 0 && (known.Code < firstMetaCode || known.Code > lastMetaCode) {
+			others = append(others, fmt.Sprint(known.Code))
+		}
+	}
+	return fmt.Sprintf("if(error_code BETWEEN %d AND %d OR error_code IN (%s), 0, failed - capped)", firstMetaCode, lastMetaCode, strings.Join(others, ", "))
+}
+
 // Failures counts, by code, the messages that failed and are not counted as capped.
 type Failures map[uint32]int64
 
