@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"capwatch/internal/format/logodds"
 )
 
 // This file keeps how each account has run lately against its usual rates, template by template.
@@ -83,7 +85,7 @@ func (c *course) levelAt(now int64) (float64, bool) {
 	}
 	prior := expected.x / expected.n
 	rate, _ := c.level.observed.asOf(now, levelHalfLife).shrink(prior, levelSD)
-	return logit(rate) - logit(prior), true
+	return logodds.Of(rate) - logodds.Of(prior), true
 }
 
 // learnLevels notes how every account runs, since what lifts most of them at once is the season.
@@ -177,7 +179,7 @@ func (b breakdown) departure() departure {
 	}
 	usual := sum.expected / sum.n
 	rate := (sum.x + usual) / (sum.n + 1)
-	return departure{logit(rate) - logit(usual), 1 / math.Sqrt(sum.n*messageVariance((rate+usual)/2))}
+	return departure{logodds.Of(rate) - logodds.Of(usual), 1 / math.Sqrt(sum.n*messageVariance((rate+usual)/2))}
 }
 
 // atLeast is the level less some standard deviations.

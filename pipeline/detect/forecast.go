@@ -1,6 +1,10 @@
 package detect
 
-import "math"
+import (
+	"math"
+
+	"capwatch/internal/format/logodds"
+)
 
 // How far things usually differ, as standard deviations in log-odds. A pool
 // whose forecasts miss by more than these imply widens its margins; see noise.
@@ -151,7 +155,7 @@ func (p *pool) subjectRate(s *subject, segment string, rate float64, now int64) 
 	}
 	prior := expected / seen.n
 	own, variance := seen.shrink(prior, subjectSD)
-	usual, _ = s.segments.asOf(segment, now).shrink(shift(rate, logit(own)-logit(prior)), interactionSD)
+	usual, _ = s.segments.asOf(segment, now).shrink(shift(rate, logodds.Of(own)-logodds.Of(prior)), interactionSD)
 	return usual, variance
 }
 
@@ -182,5 +186,5 @@ func (m *drift) effect(now int64) (logOdds, variance float64) {
 	}
 	prior := expected.x / expected.n
 	rate, variance := m.observed.asOf(now, driftHalfLife).shrink(prior, driftSD)
-	return max(-widestDrift, min(widestDrift, logit(rate)-logit(prior))), variance
+	return max(-widestDrift, min(widestDrift, logodds.Of(rate)-logodds.Of(prior))), variance
 }

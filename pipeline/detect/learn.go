@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"capwatch/internal/format/logodds"
 	"capwatch/pipeline"
 )
 
@@ -159,7 +160,7 @@ func (h *history) learnNoise(f *frame, s *sample, now int64) {
 	for _, g := range s.groups {
 		sd += g.forecast.sd * g.sample.n / s.n
 	}
-	miss := math.Abs(logit((s.x+0.5)/(s.n+1))-logit(expected)) / math.Sqrt(sd*sd+1/(s.n*messageVariance(expected)))
+	miss := math.Abs(logodds.Of((s.x+0.5)/(s.n+1))-logodds.Of(expected)) / math.Sqrt(sd*sd+1/(s.n*messageVariance(expected)))
 	p, one := h.pools[s.track.poolKey()], tally{1, min(miss, largestMiss)}
 	undoable(f, &p.misses).learn(now, halfLife, one, 1)
 	undoable(f, &p.longMisses).learn(now, noiseHalfLife, one, 1)

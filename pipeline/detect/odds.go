@@ -2,10 +2,6 @@ package detect
 
 import "math"
 
-// Rates are compared in log-odds, where a rise means the same at 3% as at 30%.
-
-func logit(p float64) float64 { return math.Log(p / (1 - p)) }
-
 // shift moves a rate by some log-odds.
 func shift(p, by float64) float64 {
 	raised := p * math.Exp(by)

@@ -1,6 +1,10 @@
 package detect
 
-import "math"
+import (
+	"math"
+
+	"capwatch/internal/format/logodds"
+)
 
 // People who were capped in the last two days are likelier to be capped again. Traffic
 // that has more of them than usual, as a retry job has, is expected to run higher.
@@ -41,7 +45,7 @@ func (r recipients) effect(lately, messages float64) float64 {
 		return 0
 	}
 	rate := func(share float64) float64 { return share*r.lately + (1-share)*r.others }
-	return step * math.Floor((logit(rate(share))-logit(rate(r.share)))/step)
+	return step * math.Floor((logodds.Of(rate(share))-logodds.Of(rate(r.share)))/step)
 }
 
 // overlap is the share of early retries that two ordinary campaigns to the same people can give.

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"capwatch/internal/format/logodds"
 )
 
 // generator draws one installation, account by account.
@@ -59,7 +61,7 @@ func (g *generator) drawAccount() *account {
 		typical = g.uniform(0.2, 0.35)
 	}
 	g.coldShift = g.cold + 0.25*g.NormFloat64()
-	g.level = logit(typical) - 0.3*g.coldShift
+	g.level = logodds.Of(typical) - 0.3*g.coldShift
 
 	g.climate = make([]float64, g.length/hour+30)
 	today, persistence := g.daySD*g.NormFloat64(), math.Exp(-1.0/24)
@@ -91,7 +93,7 @@ func (g *generator) drawJourney(template int) {
 	if !s.utility && g.chance(0.15) {
 		born = g.IntN(g.length-day) / hour * hour
 	}
-	typical, perWeek := expit(level+coldShare*g.coldShift), 0.08
+	typical, perWeek := logodds.Rate(level+coldShare*g.coldShift), 0.08
 	if s.utility {
 		usShare, perWeek = 0, 0.04
 	}
@@ -144,7 +146,7 @@ func (g *generator) drawCampaigns() {
 		}
 		var shared *incident
 		if siblings > 1 && g.chance(0.1*g.incidentScale) {
-			shared = g.incident(badTemplate, start, start+2*hour, expit(level+0.3*g.coldShift))
+			shared = g.incident(badTemplate, start, start+2*hour, logodds.Rate(level+0.3*g.coldShift))
 		}
 		for k := range siblings {
 			g.drawCampaign(g.journeys+template, start+k*g.IntN(10)*10, level, shared)
@@ -166,7 +168,7 @@ func (g *generator) drawCampaign(template, start int, level float64, shared *inc
 		usShare = g.uniform(0.1, 0.4)
 	}
 	level += g.campaignSD * g.studentT(g.campaignDF)
-	typical, end := expit(level+coldShare*g.coldShift), start+steps*10
+	typical, end := logodds.Rate(level+coldShare*g.coldShift), start+steps*10
 	for _, c := range g.wide {
 		if c.start < end && c.end > start {
 			g.afflict(s, c)
@@ -211,7 +213,7 @@ func (g *generator) drawBucket(s *stream, end int, n int32, usShare, coldShare, 
 		}
 		rate := 0.0
 		if !s.utility {
-			rate = expit(level + float64(audience)*g.coldShift)
+			rate = logodds.Rate(level + float64(audience)*g.coldShift)
 		}
 		for _, c := range s.incidents {
 			rate = c.apply(rate, end)

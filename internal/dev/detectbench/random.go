@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 )
 
-func logit(p float64) float64        { return math.Log(p / (1 - p)) }
-func expit(logOdds float64) float64  { return 1 / (1 + math.Exp(-logOdds)) }
 func lift(p, factor float64) float64 { return p * factor / (1 - p + p*factor) }
 
 type random struct {

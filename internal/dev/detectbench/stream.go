@@ -3,6 +3,8 @@ package detectbench
 import (
 	"math"
 	"sort"
+
+	"capwatch/internal/format/logodds"
 )
 
 // The audiences of a bucket.
@@ -100,7 +102,7 @@ func (r random) incident(kind incidentKind, start, end int, typical float64) *in
 		}
 		raised := c.apply(typical, end)
 		c.rise = raised - typical
-		if c.rise >= 0.05 && math.Exp(logit(raised)-logit(typical)) >= 2 {
+		if c.rise >= 0.05 && math.Exp(logodds.Of(raised)-logodds.Of(typical)) >= 2 {
 			return c
 		}
 	}

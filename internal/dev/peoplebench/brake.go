@@ -8,6 +8,7 @@ import (
 
 	"capwatch/internal/domain/brake"
 	"capwatch/internal/domain/business"
+	"capwatch/internal/format/logodds"
 	"capwatch/pipeline"
 	"capwatch/pipeline/detect"
 )
@@ -37,12 +38,12 @@ func (s Send) Play(seed uint64) (sent, stoppedAfter int) {
 	var rate float64
 	for past := range int64(15) {
 		template := r.IntN(len(leanings))
-		labels.Template, rate = string(rune('a'+template)), expit(logit(s.Usual)+leanings[template]+0.25*r.NormFloat64())
+		labels.Template, rate = string(rune('a'+template)), logodds.Rate(logodds.Of(s.Usual)+leanings[template]+0.25*r.NormFloat64())
 		if past < 14 {
 			d.Learn(window(epoch+past*day, labels, pipeline.Counts{Attempted: 5000, Capped: int64(5000 * rate)}))
 		}
 	}
-	rate = expit(logit(rate) + s.Effect)
+	rate = logodds.Rate(logodds.Of(rate) + s.Effect)
 
 	start := epoch + 14*day + r.Int64N(10)
 	var bySecond []pipeline.Counts

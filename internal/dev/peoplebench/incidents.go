@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"capwatch/internal/format/logodds"
 	"capwatch/pipeline"
 )
 
@@ -81,7 +82,7 @@ func (s *shop) loopAt(at int64) *Incident {
 
 // decide draws a message's fate from its odds with no incident, and keeps each incident's account of the harm.
 func (s *shop) decide(m *message, odds float64) {
-	usual := expit(odds)
+	usual := logodds.Rate(odds)
 	if m.utility {
 		usual = 0
 	}
@@ -90,15 +91,15 @@ func (s *shop) decide(m *message, odds float64) {
 		during := m.at >= in.Start && m.at < in.End
 		switch {
 		case m.extra == &in.Incident:
-			usual = expit(s.base)
+			usual = logodds.Rate(s.base)
 		case !during || in.template == "" && (m.utility || in.effect == 0) || in.template != "" && in.template != m.template:
 			continue
 		case m.utility:
-			chance = expit(odds)
+			chance = logodds.Rate(odds)
 		case in.Kind == "stale_list":
-			usual = expit(odds - 0.9)
+			usual = logodds.Rate(odds - 0.9)
 		default:
-			chance = expit(odds + in.effect*math.Min(1, float64(m.at-in.Start+1)/float64(in.ramp+1)))
+			chance = logodds.Rate(odds + in.effect*math.Min(1, float64(m.at-in.Start+1)/float64(in.ramp+1)))
 		}
 		in.messages, in.capped, in.without = in.messages+1, in.capped+chance, in.without+usual
 		if !slices.Contains(in.Templates, m.template) {

@@ -7,6 +7,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"capwatch/internal/format/logodds"
 )
 
 const (
@@ -55,7 +57,7 @@ func newShop(seed uint64, number int, rate float64, festival int64) *shop {
 	s.daily, s.segments, s.namesByDay, s.retries = number%3 != 2, r.IntN(3) > 0, r.IntN(2) == 0, r.IntN(2) == 0
 	s.streams, s.templates, s.size = s.daily && r.IntN(5) > 0, []int{0, 1, 3, 6}[r.IntN(4)], 800+r.IntN(2200)
 	// People differ, which pulls the mean rate towards a half.
-	s.base = 1.2*logit(rate) - 0.3 + 0.3*r.NormFloat64()
+	s.base = 1.2*logodds.Of(rate) - 0.3 + 0.3*r.NormFloat64()
 	s.tiredness = make([]float64, 6*s.size)
 	for i := range s.tiredness {
 		s.tiredness[i] = r.NormFloat64()
@@ -168,6 +170,3 @@ func fade(now, then, halfLife int64) float64 {
 	}
 	return math.Exp2(float64(then-now) / float64(halfLife))
 }
-
-func logit(p float64) float64       { return math.Log(p / (1 - p)) }
-func expit(logOdds float64) float64 { return 1 / (1 + math.Exp(-logOdds)) }

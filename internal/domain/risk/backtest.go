@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"capwatch/internal/format/logodds"
 )
 
 // Backtest says how risks did on days that the model had not seen. Its lists are never nil.
@@ -66,7 +68,7 @@ func (s *Sample) predict(from, to uint32) (predictions []prediction) {
 			model.observe(known)
 		}
 		for _, e := range today {
-			predictions = append(predictions, prediction{e, logistic(model.beforeLately(e) + model.lately[e.account].at(e.time))})
+			predictions = append(predictions, prediction{e, logodds.Rate(model.beforeLately(e) + model.lately[e.account].at(e.time))})
 		}
 	}
 	return predictions

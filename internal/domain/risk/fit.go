@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/optimize"
+
+	"capwatch/internal/format/logodds"
 )
 
 // How far effects are believed to stray from zero, in log odds.
@@ -78,7 +80,7 @@ func (m *Model) fit(examples []example) {
 			usual = m.usual.of(e.group)
 			m.seen[e.group] = usual
 		}
-		r.rows = append(r.rows, row{signalsOf(&e.evidence, usual), logit(usual),
+		r.rows = append(r.rows, row{signalsOf(&e.evidence, usual), logodds.Of(usual),
 			[3]int{signalCount + hourBlock(e.time), templates[b.template], batches[b]}, oneIf(e.capped)})
 	}
 	best := r.minimise()
@@ -109,7 +111,7 @@ func (r *regression) minimise() []float64 {
 	r.scales = make([]float64, len(r.beliefs))
 	for i := range r.rows {
 		row := &r.rows[i]
-		variance := logistic(row.start) * logistic(-row.start)
+		variance := logodds.Rate(row.start) * logodds.Rate(-row.start)
 		for j, signal := range row.signals {
 			r.scales[j] += variance * float64(signal*signal)
 		}

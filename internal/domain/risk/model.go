@@ -3,6 +3,7 @@ package risk
 import (
 	"time"
 
+	"capwatch/internal/format/logodds"
 	"capwatch/internal/format/marketing"
 )
 
@@ -63,7 +64,7 @@ func (m *Model) Of(p *Past, labels Labels, at time.Time) (Estimate, bool) {
 		return estimate, false
 	default:
 		s, z := m.ofPerson(&e)
-		estimate.Risk, estimate.Reason = logistic(z+m.ofSend(&e)+m.lately[e.account].at(e.time)), reason(&e.evidence, &s, &m.weights, e.segment)
+		estimate.Risk, estimate.Reason = logodds.Rate(z+m.ofSend(&e)+m.lately[e.account].at(e.time)), reason(&e.evidence, &s, &m.weights, e.segment)
 	}
 	return estimate, true
 }
@@ -78,7 +79,7 @@ func (m *Model) OfAudience(p *Past, i int) (float64, bool) {
 		return 0, false
 	}
 	_, z := m.ofPerson(&e)
-	return logistic(z), true
+	return logodds.Rate(z), true
 }
 
 func isLimited(country string) bool {
@@ -92,9 +93,9 @@ func (m *Model) ofPerson(e *example) (s signals, z float64) {
 		usual = m.usual.of(e.group)
 	}
 	if e.messages == 0 {
-		return s, logit(usual) + m.stranger
+		return s, logodds.Of(usual) + m.stranger
 	}
-	s, z = signalsOf(&e.evidence, usual), logit(usual)
+	s, z = signalsOf(&e.evidence, usual), logodds.Of(usual)
 	for i, signal := range &s {
 		z += m.weights[i] * float64(signal)
 	}

@@ -1,6 +1,10 @@
 package risk
 
-import "math"
+import (
+	"math"
+
+	"capwatch/internal/format/logodds"
+)
 
 // Steps is how finely risks are given: to a thousandth.
 const Steps = 1000
@@ -39,8 +43,8 @@ func (m *Model) Range(o *Outlook) (low, high float64) {
 		spread = math.Sqrt(spread*spread + 1/variance)
 	}
 	for step, people := range &o.people {
-		z := logit(float64(step) / Steps)
-		low, high = low+float64(people)*logistic(z-eightInTen*spread), high+float64(people)*logistic(z+eightInTen*spread)
+		z := logodds.Of(float64(step) / Steps)
+		low, high = low+float64(people)*logodds.Rate(z-eightInTen*spread), high+float64(people)*logodds.Rate(z+eightInTen*spread)
 	}
 	return min(low/float64(o.People), o.Rate()), max(high/float64(o.People), o.Rate())
 }

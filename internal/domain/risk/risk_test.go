@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"capwatch/internal/feature/sim"
+	"capwatch/internal/format/logodds"
 )
 
 const start = 20000 * day
@@ -22,7 +23,7 @@ func daily(days int, odds func(day int) float64) (sample *Sample, people []*Past
 		p, own := &Past{Country: "IN"}, random.NormFloat64()-1.6
 		for d := range days {
 			send := Send{Labels: Labels{Account: "a", Segment: map[bool]string{true: "Cold", false: "warm"}[own > -1]}, Time: uint32(start + d*(day+60))}
-			if random.Float64() < logistic(own+math.Log(odds(d))) {
+			if random.Float64() < logodds.Rate(own+math.Log(odds(d))) {
 				send.Outcome, send.Known = Capped, send.Time
 			}
 			p.Sends = append(p.Sends, send)

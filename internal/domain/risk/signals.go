@@ -96,6 +96,3 @@ func reason(e *evidence, s *signals, weights *[signalCount]float64, segment stri
 	}
 	return fmt.Sprintf("capped on %d of their last %d", e.caps, e.messages)
 }
-
-func logit(p float64) float64    { return math.Log(p / (1 - p)) }
-func logistic(z float64) float64 { return 1 / (1 + math.Exp(-z)) }
