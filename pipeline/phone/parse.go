@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"github.com/nyaruka/phonenumbers"
+
+	"capwatch/internal/format/ascii"
 )
 
 // Why Parse may fail. None of them quotes the number.
@@ -115,7 +117,7 @@ func assigned(digits string) bool {
 
 // digitsOf strips what surrounds and groups a number. Any other text gives no digits.
 func digitsOf(text string) (digits string, plus bool) {
-	if rest, ok := strings.CutPrefix(text, "+"); allDigits(rest) {
+	if rest, ok := strings.CutPrefix(text, "+"); ascii.OnlyDigits(rest) {
 		return rest, ok
 	}
 	if scheme, rest, ok := strings.Cut(text, ":"); ok && (strings.EqualFold(scheme, "whatsapp") || strings.EqualFold(scheme, "tel")) {

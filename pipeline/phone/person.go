@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/zeebo/xxh3"
+
+	"capwatch/internal/format/ascii"
 )
 
 // The lengths of an international number, with its country code.
@@ -57,16 +59,7 @@ func extend(n uint64, digits string) uint64 {
 }
 
 func isInternational(digits string) bool {
-	return len(digits) >= minDigits && len(digits) <= maxDigits && digits[0] != '0' && allDigits(digits)
-}
-
-func allDigits(text string) bool {
-	for i := range len(text) {
-		if text[i]-'0' > 9 {
-			return false
-		}
-	}
-	return true
+	return len(digits) >= minDigits && len(digits) <= maxDigits && digits[0] != '0' && ascii.OnlyDigits(digits)
 }
 
 // IsUserID reports whether text has the form of a business-scoped user id: a

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"capwatch/internal/format/ascii"
 	"capwatch/pipeline"
 )
 
@@ -44,9 +45,9 @@ func isUserID(text string) bool {
 
 // phoneDigits returns the digits of an international phone, or "" for other text.
 func phoneDigits(text string) string {
-	if !allDigits(text) {
+	if !ascii.OnlyDigits(text) {
 		text = withoutPhoneMarks(text)
-		if !allDigits(text) {
+		if !ascii.OnlyDigits(text) {
 			return ""
 		}
 	}
@@ -60,7 +61,7 @@ func phoneDigits(text string) string {
 func withoutPhoneMarks(text string) string {
 	text = strings.TrimPrefix(text, "tel:")
 	text = strings.TrimSuffix(strings.TrimSuffix(text, "@s.whatsapp.net"), "@c.us")
-	if whole, ok := strings.CutSuffix(text, ".0"); ok && allDigits(whole) { // it has been a float
+	if whole, ok := strings.CutSuffix(text, ".0"); ok && ascii.OnlyDigits(whole) { // it has been a float
 		return whole
 	}
 	if strings.HasPrefix(text, "+") {

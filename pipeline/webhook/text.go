@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"capwatch/internal/format/ascii"
 )
 
 // Ids and words become dimensions, so a stray one is cut to size. Rejecting its
@@ -64,7 +66,7 @@ func (v value) code() (code uint32, ok bool) {
 // parseNumber reads a decimal number. Whole ones, the usual case, skip strconv.
 func parseNumber(text string) (float64, bool) {
 	const exactDigits = 15
-	if len(text) <= exactDigits && allDigits(text) {
+	if text != "" && len(text) <= exactDigits && ascii.OnlyDigits(text) {
 		var whole int64
 		for i := range len(text) {
 			whole = whole*10 + int64(text[i]-'0')
@@ -76,13 +78,4 @@ func parseNumber(text string) (float64, bool) {
 	}
 	number, err := strconv.ParseFloat(text, 64)
 	return number, err == nil
-}
-
-func allDigits(text string) bool {
-	for i := range len(text) {
-		if text[i] < '0' || text[i] > '9' {
-			return false
-		}
-	}
-	return text != ""
 }

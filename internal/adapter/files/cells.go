@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"capwatch/internal/format/ascii"
 )
 
 var errRounded = errors.New("was rounded by a spreadsheet, as in 9.19E+11, and its digits are lost; export it again with the column formatted as text")
@@ -31,14 +33,14 @@ func cleanCell(text string) string {
 // plainNumber undoes what a spreadsheet does to a long number: 919,812,345,678,
 // 919812345678.0 and 9.19812345678E+11. Other text comes back unchanged.
 func plainNumber(text string) (string, error) {
-	if allDigits(text) || text[0] == '+' && allDigits(text[1:]) {
+	if ascii.OnlyDigits(text) || text[0] == '+' && ascii.OnlyDigits(text[1:]) {
 		return text, nil
 	}
 	text = strings.TrimPrefix(text, "'")
 	if e := strings.IndexAny(text, "Ee"); e > 0 {
 		integer, fraction, _ := strings.Cut(strings.Replace(text[:e], ",", ".", 1), ".")
 		exponent, err := strconv.ParseUint(strings.TrimPrefix(text[e+1:], "+"), 10, 8)
-		if err != nil || len(integer) != 1 || !allDigits(integer+fraction) {
+		if err != nil || len(integer) != 1 || !ascii.OnlyDigits(integer+fraction) {
 			return text, nil //nolint:nilerr // it is not a number, which is no fault
 		}
 		// Zeros at the end may be the format's padding, but a spreadsheet keeps 15 digits.
@@ -72,7 +74,7 @@ func isGrouped(text, separator string) bool {
 	}
 	groups := strings.Split(text, separator)
 	for i, group := range groups {
-		if !allDigits(group) || len(group) > 3 || group == "" || (i > 0 && len(group) < 2) {
+		if !ascii.OnlyDigits(group) || len(group) > 3 || group == "" || (i > 0 && len(group) < 2) {
 			return false
 		}
 	}
@@ -93,14 +95,4 @@ func isTotal(cells []string) bool {
 	return !slices.ContainsFunc(cells[1:], func(cell string) bool { return strings.Trim(cell, "0123456789.,%E+ ") != "" })
 }
 
-func allDigits(text string) bool {
-	for i := range len(text) {
-		if !isDigit(text[i]) {
-			return false
-		}
-	}
-	return true
-}
-
-func isDigit(c byte) bool        { return c-'0' <= 9 }
-func isAlphanumeric(c byte) bool { return isDigit(c) || (c|0x20)-'a' < 26 }
+func isAlphanumeric(c byte) bool { return ascii.IsDigit(c) || (c|0x20)-'a' < 26 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"capwatch/internal/format/ascii"
 	"capwatch/internal/format/column"
 	"capwatch/internal/format/date"
 	"capwatch/internal/format/outcome"
@@ -142,7 +143,7 @@ func isPhoneOrUserID(text string) bool {
 	number, rounded := plainNumber(text)
 	_, err := phone.Parse(number, "")
 	_, isDate := date.Parse(text)
-	return rounded != nil || phone.IsUserID(text) || (err == nil || errors.Is(err, phone.ErrNoCountry)) && (!isDate || allDigits(text))
+	return rounded != nil || phone.IsUserID(text) || (err == nil || errors.Is(err, phone.ErrNoCountry)) && (!isDate || ascii.OnlyDigits(text))
 }
 
 func isUnixTime(text string) bool {

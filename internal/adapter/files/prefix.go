@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"time"
 
+	"capwatch/internal/format/ascii"
 	"capwatch/internal/format/date"
 	"capwatch/internal/format/logtext"
 )
@@ -27,7 +28,7 @@ func prefixTime(prefix []byte, dates *date.Reader) (time.Time, error) {
 		tried++
 		if tried == 1 {
 			end := i
-			for end < len(text) && (isDigit(text[end]) || text[end] == '.') {
+			for end < len(text) && (ascii.IsDigit(text[end]) || text[end] == '.') {
 				end++
 			}
 			if at, ok := date.Unix(text[i:end]); ok {
@@ -52,7 +53,7 @@ func sharedPrefix(line, prefix []byte) int {
 	rest := line
 	for len(rest) > 0 && len(prefix) > 0 {
 		switch {
-		case isDigit(rest[0]) && isDigit(prefix[0]):
+		case ascii.IsDigit(rest[0]) && ascii.IsDigit(prefix[0]):
 			rest, prefix = bytes.TrimLeft(rest, digits), bytes.TrimLeft(prefix, digits)
 		case rest[0] == prefix[0]:
 			rest, prefix = rest[1:], prefix[1:]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"capwatch/internal/format/ascii"
 	"capwatch/internal/format/column"
 	"capwatch/internal/format/date"
 )
@@ -85,7 +86,7 @@ func (w *recordWriter) encode(r *record) []byte {
 		c := column.Column(i)
 		switch {
 		case value == "", c == column.ErrorCode && value == "0":
-		case (c == w.timeKey || c == column.ErrorCode) && allDigits(value) && value[0] != '0':
+		case (c == w.timeKey || c == column.ErrorCode) && ascii.OnlyDigits(value) && value[0] != '0':
 			e.FieldStart(c.String())
 			e.RawStr(value)
 		case c == column.ErrorCode:

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"capwatch/internal/format/ascii"
 	"capwatch/internal/format/column"
 	"capwatch/internal/format/listkey"
 	"capwatch/internal/format/outcome"
@@ -231,7 +232,7 @@ func (t *Table) contactOf(row Row, text string) (digits, userID string, err erro
 		return strings.ToUpper(withoutZeroFraction(strings.TrimPrefix(t.Text(row, c), "'")))
 	}
 	const longestLocalNumber = len("95550-0102")
-	if text != "" && len(text) <= longestLocalNumber && (len(text) < longestLocalNumber || !allDigits(text)) {
+	if text != "" && len(text) <= longestLocalNumber && (len(text) < longestLocalNumber || !ascii.OnlyDigits(text)) {
 		text = part(column.AreaCode) + text
 	}
 	// Each of these may be missing, or name no country.

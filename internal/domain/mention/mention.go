@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"capwatch/internal/format/ascii"
 	"capwatch/pipeline/phone"
 )
 
@@ -50,7 +51,7 @@ func (f *Finder) AddPhone(digits string) {
 // AddID takes a user id or a message id.
 func (f *Finder) AddID(id string) {
 	id = strings.TrimRight(id, "=") // base64's padding may be left off
-	if len(id) < shortestID || len(id) < shortestNumericID && strings.TrimFunc(id, isDigit) == "" {
+	if len(id) < shortestID || len(id) < shortestNumericID && strings.TrimFunc(id, ascii.IsDigit) == "" {
 		return
 	}
 	if f.ids == nil {
@@ -120,7 +121,7 @@ func (f *Finder) idIn(text string) bool {
 // phoneIn takes groups of digits. Any adjacent ones may be an international
 // number, but only all of them a national one, or +44 98… would pass for India's 98….
 func (f *Finder) phoneIn(run string) bool {
-	groups := strings.FieldsFunc(run, func(r rune) bool { return !isDigit(r) })
+	groups := strings.FieldsFunc(run, func(r rune) bool { return !ascii.IsDigit(r) })
 	for first := range groups {
 		for last := first; last < len(groups); last++ {
 			digits := strings.Join(groups[first:last+1], "")
@@ -141,7 +142,5 @@ func (f *Finder) phoneIn(run string) bool {
 		return err == nil && f.persons[phone.Person(digits, "")]
 	})
 }
-
-func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 func isWord(c byte) bool { return c-'0' <= 9 || (c|0x20)-'a' < 26 }

@@ -16,6 +16,7 @@ import (
 
 	"capwatch/internal/base/tlsconfig"
 	"capwatch/internal/base/wait"
+	"capwatch/internal/format/ascii"
 	"capwatch/pipeline"
 )
 
@@ -197,7 +198,7 @@ func (c Config) tokenSetting() string {
 	return tokenSetting
 }
 
-func isMetaID(account string) bool { return account != "" && strings.Trim(account, "0123456789") == "" }
+func isMetaID(account string) bool { return account != "" && ascii.OnlyDigits(account) }
 
 // checkAccounts does not quote a bad id, which may be a token pasted in the wrong place.
 func checkAccounts(accounts []string) error {

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"capwatch/internal/format/ascii"
 )
 
 // Order says whether 03/04 has the day or the month first.
@@ -115,7 +117,7 @@ func (d Written) in(home *time.Location) (time.Time, error) {
 // from 2001 to 2286 have ten digits of seconds, so the length gives the unit.
 func Unix(text string) (time.Time, bool) {
 	integer, fraction, _ := strings.Cut(text, ".")
-	if n := len(integer); n < 10 || n > 19 || n%3 != 1 || strings.Trim(integer+fraction, "0123456789") != "" {
+	if n := len(integer); n < 10 || n > 19 || n%3 != 1 || !ascii.OnlyDigits(integer+fraction) {
 		return time.Time{}, false
 	}
 	seconds, _ := strconv.ParseInt(integer[:10], 10, 64) // ten digits cannot fail

@@ -3,6 +3,8 @@ package date
 import (
 	"strings"
 	"time"
+
+	"capwatch/internal/format/ascii"
 )
 
 // Written is a date as it was spelled, before the order of its day and
@@ -142,7 +144,7 @@ func (s *scanner) attempt(step func() bool) bool {
 // number takes a whole run of digits, if its length is in range.
 func (s *scanner) number(into *int, shortest, longest int) bool {
 	n, value := 0, 0
-	for ; n < len(s.rest) && isDigit(s.rest[n]); n++ {
+	for ; n < len(s.rest) && ascii.IsDigit(s.rest[n]); n++ {
 		value = value*10 + int(s.rest[n]-'0')
 	}
 	if n < shortest || n > longest {
@@ -200,5 +202,4 @@ func abbreviates(word, name string) bool {
 	return len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
 }
 
-func isDigit(c byte) bool  { return c-'0' <= 9 }
 func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
