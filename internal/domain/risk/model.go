@@ -11,6 +11,8 @@ import (
 type Model struct {
 	// Messages and Caps count what it learned from.
 	Messages, Caps int
+	// Last is when the newest of those was sent.
+	Last time.Time
 
 	usual         usualRates
 	seen          map[group]float64 // the usual rates of the groups that it learned from
@@ -30,9 +32,12 @@ func (s *Sample) Fit(at time.Time) *Model {
 		return nil
 	}
 	m := &Model{Messages: len(examples), usual: usualRatesOf(examples, seconds(at))}
+	var last uint32
 	for i := range examples {
 		m.Caps += int(oneIf(examples[i].capped))
+		last = max(last, examples[i].time)
 	}
+	m.Last = time.Unix(int64(last), 0)
 	m.fit(examples)
 	m.fitStranger(examples)
 	m.observe(examples)

@@ -88,7 +88,7 @@ func (a *Advisor) model(ctx context.Context, people *peopledb.People, at time.Ti
 	}
 }
 
-// learn takes the weeks before a time, or if those hold little, the business's last weeks of sending.
+// learn takes the weeks before a time, or if the business has been idle, its last weeks of sending.
 func learn(ctx context.Context, people *peopledb.People, at time.Time, known person.AsOf) (*learned, error) {
 	started := time.Now()
 	l := &learned{asOf: at, life: leastModelLife, stored: people.Stored()}
@@ -100,11 +100,14 @@ func learn(ctx context.Context, people *peopledb.People, at time.Time, known per
 		return err
 	}
 	err := fitUntil(at)
-	if err == nil && (l.model == nil || l.model.Messages < risk.FewMessages) {
-		var last time.Time
-		if last, err = people.LastSent(ctx, at); err == nil && last.Unix() > 0 && at.Sub(last) > idle {
-			err = fitUntil(last.Add(time.Hour))
-		}
+	var last time.Time
+	if l.model != nil {
+		last = l.model.Last
+	} else if err == nil {
+		last, err = people.LastSent(ctx, at)
+	}
+	if err == nil && last.Unix() > 0 && at.Sub(last) > idle {
+		err = fitUntil(last.Add(time.Hour))
 	}
 	if err != nil {
 		return nil, err

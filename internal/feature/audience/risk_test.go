@@ -150,6 +150,18 @@ func TestVerdictsComeWithOldHistoryOrNoModel(t *testing.T) {
 	}
 }
 
+func TestAnIdleSenderIsJudgedByAllItsLastWeeksAndTold(t *testing.T) {
+	w := newWorld(t)
+	w.sendEveryOtherDay(66, 36, chanceOf)
+	w.sendEveryOtherDay(34, 32, func(int) float64 { return 0.9 }) // all that the last 35 days hold
+	for days, want := range map[int]bool{13: false, 15: true, 32: true} {
+		s := w.check(audience.Plan{At: w.ago(float64(24 * (32 - days)))}, allRegulars()...).Summary
+		if told := strings.Contains(s.Text(), "may no longer hold"); told != want || *s.ExpectedRate > 0.5 {
+			t.Errorf("after %d idle days: %s", days, s.Text())
+		}
+	}
+}
+
 func TestASampleIsEvenAndBounded(t *testing.T) {
 	w := newWorld(t)
 	w.sendEveryOtherDay(2, 2, chanceOf)
