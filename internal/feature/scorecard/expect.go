@@ -45,7 +45,7 @@ func (b *builder) learn() (*risk.Sample, error) {
 	}
 	switch {
 	case b.scope.IsFleet():
-		c.NoModel = "This takes one business's own history: choose one with --business."
+		c.NoModel = "This takes one business's own history: choose a business."
 	case 20*b.anonymous > b.all.Sent:
 		c.NoModel = "The input does not say who each message went to."
 	case !b.all.readable():
