@@ -123,7 +123,7 @@ func TestOnCallHandlesAnAlertAndAClientSeesOnlyItsOwn(t *testing.T) {
 		}
 		return filepath.Join(dir, name)
 	}
-	access := []string{"CAPWATCH_API_ADDR=127.0.0.1:0", "CAPWATCH_API_TOKEN=the operator's", "CAPWATCH_ACCOUNTS_FILE=" + write("accounts.csv", "account,business\n7700,acme\n21,bolt\n"),
+	access := []string{"CAPWATCH_API_ADDR=127.0.0.1:0", "CAPWATCH_API_TOKEN=the operator's", "CAPWATCH_ACCOUNTS_FILE=" + write("accounts.csv", "account,business,time_zone\n7700,acme,Asia/Kolkata\n21,bolt,\n"),
 		"CAPWATCH_BUSINESS_TOKENS_FILE=" + write("tokens.csv", fmt.Sprintf("business,token_sha256\nbolt,%x\n", sha256.Sum256([]byte("of-bolt"))))}
 	pager := newInbox(t)
 	server, env := serve(t, filepath.Join(dir, "data"), append(access, pager.setting)...)
@@ -148,7 +148,7 @@ func TestOnCallHandlesAnAlertAndAClientSeesOnlyItsOwn(t *testing.T) {
 	b.submit("wrong")
 	b.sees("", "That token is not known")
 	b.submit("the operator's")
-	b.sees("", "campaign <b>flash", "Next step", "Pause campaign", "paged", "Likely cause", "From the runbook", "pause what it names")
+	b.sees("", "campaign <b>flash", "Next step", "Pause campaign", "paged", "Times are Asia/Kolkata", "Likely cause", "From the runbook", "pause what it names")
 	b.enter("note", "<b>on it")
 	b.sees("alert", "acknowledged <b>on it")
 	b.press("Mute")

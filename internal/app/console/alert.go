@@ -27,6 +27,7 @@ func (c *Console) alert(v *visit) error {
 	if err != nil {
 		return err
 	}
+	v.Scope.Home = v.zoneOf(incident.Business) // as in its text, though the operator has picked no business
 	page := alertPage{Incident: incident}
 	page.readText()
 	if target, err := oncall.TargetOf(incident.Alert); err == nil {

@@ -3,6 +3,7 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -210,6 +211,19 @@ func (v *visit) Link(path string, pairs ...string) string {
 		}
 	}
 	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+}
+
+// CampaignLink leads to a campaign's days. They are its business's, in whose zone its page reads them.
+func (v *visit) CampaignLink(name, owner string, from, last time.Time) string {
+	zone := v.zoneOf(owner)
+	return v.Link("/campaign", "name", name, "business", owner, "from", from.In(zone).Format(time.DateOnly), "to", last.In(zone).Format(time.DateOnly))
+}
+
+// zoneOf is a business's time zone, or with none the scope's.
+func (v *visit) zoneOf(owner string) *time.Location {
+	scope := v.Scope.Whole()
+	scope.Business = cmp.Or(owner, scope.Business)
+	return scope.Zone()
 }
 
 // Picked is the business that the operator looks at, if any.
