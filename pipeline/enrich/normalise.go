@@ -1,6 +1,10 @@
 package enrich
 
-import "strings"
+import (
+	"strings"
+
+	"capwatch/internal/format/ascii"
+)
 
 // Category returns a template's category in the one spelling that is stored.
 func Category(text string) string {
@@ -45,7 +49,7 @@ func Language(text string) string {
 
 func isSubtag(text string) bool {
 	for i := range len(text) {
-		if text[i]-'0' > 9 && (text[i]|0x20)-'a' >= 26 {
+		if !ascii.IsAlphanumeric(text[i]) {
 			return false
 		}
 	}

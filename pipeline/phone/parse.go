@@ -129,7 +129,7 @@ func digitsOf(text string) (digits string, plus bool) {
 	kept := make([]byte, 0, 32)
 	for _, r := range text {
 		switch {
-		case r >= '0' && r <= '9':
+		case ascii.IsDigit(r):
 			kept = append(kept, byte(r))
 		case (r == '+' || r == '＋') && len(kept) == 0:
 			plus = true

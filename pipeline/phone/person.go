@@ -70,7 +70,7 @@ func IsUserID(text string) bool {
 	}
 	id := strings.TrimPrefix(text[3:], "ENT.")
 	for i := range len(id) {
-		if id[i]-'0' > 9 && (id[i]|0x20)-'a' >= 26 {
+		if !ascii.IsAlphanumeric(id[i]) {
 			return false
 		}
 	}

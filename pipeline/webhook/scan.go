@@ -6,6 +6,8 @@ import (
 	"io"
 	"math/bits"
 	"strings"
+
+	"capwatch/internal/format/ascii"
 )
 
 // These scan JSON's scalars. They take a place in the text and return the next,
@@ -142,7 +144,7 @@ func skipOneOf(text string, at int, choices string) (end int, found bool) {
 }
 
 func scanDigits(text string, at int) (end int, err error) {
-	for end = at; end < len(text) && text[end]-'0' <= 9; {
+	for end = at; end < len(text) && ascii.IsDigit(text[end]); {
 		end++
 	}
 	if end == at {

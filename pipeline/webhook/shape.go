@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/go-faster/jx"
+
+	"capwatch/internal/format/ascii"
 )
 
 // maxSlots is twice what Meta's fullest status needs.
@@ -84,7 +86,7 @@ func (t *shapeTree) follow(rest string) *shapeTree {
 		}
 		// "a": must not be taken for the start of "a":{"b":.
 		if after := rest[len(next.literal):]; next.shape != nil && after == "" ||
-			next.shape == nil && after != "" && (after[0] == '"' || after[0] == '-' || after[0]-'0' <= 9) {
+			next.shape == nil && after != "" && (after[0] == '"' || after[0] == '-' || ascii.IsDigit(after[0])) {
 			return next
 		}
 	}

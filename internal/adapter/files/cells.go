@@ -17,7 +17,7 @@ func cleanCell(text string) string {
 	if text == "" {
 		return ""
 	}
-	if !isAlphanumeric(text[0]) || !isAlphanumeric(text[len(text)-1]) {
+	if !ascii.IsAlphanumeric(text[0]) || !ascii.IsAlphanumeric(text[len(text)-1]) {
 		text = strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == 0 || r == 0x1a })
 		if inner, ok := strings.CutPrefix(text, `="`); ok && strings.HasSuffix(inner, `"`) { // the formula that keeps digits as text
 			text = inner[:len(inner)-1]
@@ -94,5 +94,3 @@ func isTotal(cells []string) bool {
 	}
 	return !slices.ContainsFunc(cells[1:], func(cell string) bool { return strings.Trim(cell, "0123456789.,%E+ ") != "" })
 }
-
-func isAlphanumeric(c byte) bool { return ascii.IsDigit(c) || (c|0x20)-'a' < 26 }

@@ -22,7 +22,7 @@ func prefixTime(prefix []byte, dates *date.Reader) (time.Time, error) {
 	text := string(prefix[:min(len(prefix), 256)])
 	tried := 0
 	for i := 0; i < len(text) && tried < 16; i++ {
-		if !isAlphanumeric(text[i]) || i > 0 && isAlphanumeric(text[i-1]) {
+		if !ascii.IsAlphanumeric(text[i]) || i > 0 && ascii.IsAlphanumeric(text[i-1]) {
 			continue
 		}
 		tried++

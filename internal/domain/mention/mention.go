@@ -51,7 +51,7 @@ func (f *Finder) AddPhone(digits string) {
 // AddID takes a user id or a message id.
 func (f *Finder) AddID(id string) {
 	id = strings.TrimRight(id, "=") // base64's padding may be left off
-	if len(id) < shortestID || len(id) < shortestNumericID && strings.TrimFunc(id, ascii.IsDigit) == "" {
+	if len(id) < shortestID || len(id) < shortestNumericID && ascii.OnlyDigits(id) {
 		return
 	}
 	if f.ids == nil {
@@ -105,12 +105,12 @@ func unescape(escaped string) string {
 
 func (f *Finder) idIn(text string) bool {
 	for start := range len(text) {
-		if start > 0 && isWord(text[start-1]) {
+		if start > 0 && ascii.IsAlphanumeric(text[start-1]) {
 			continue
 		}
 		for _, length := range f.idLengths {
 			end := start + length
-			if end <= len(text) && (end == len(text) || !isWord(text[end])) && f.ids[text[start:end]] {
+			if end <= len(text) && (end == len(text) || !ascii.IsAlphanumeric(text[end])) && f.ids[text[start:end]] {
 				return true
 			}
 		}
@@ -142,5 +142,3 @@ func (f *Finder) phoneIn(run string) bool {
 		return err == nil && f.persons[phone.Person(digits, "")]
 	})
 }
-
-func isWord(c byte) bool { return c-'0' <= 9 || (c|0x20)-'a' < 26 }

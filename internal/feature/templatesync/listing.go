@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+
+	"capwatch/internal/format/ascii"
 )
 
 const (
@@ -92,7 +94,7 @@ func appendText(lines []string, parts []component) []string {
 // digits returns the display number as webhooks spell it.
 func (n number) digits() string {
 	return strings.Map(func(r rune) rune {
-		if r < '0' || r > '9' {
+		if !ascii.IsDigit(r) {
 			return -1
 		}
 		return r

@@ -165,7 +165,7 @@ func (s *scanner) skip(set string) (taken string) {
 
 func (s *scanner) word() (taken string) {
 	n := 0
-	for n < len(s.rest) && isLetter(s.rest[n]) {
+	for n < len(s.rest) && ascii.IsLetter(s.rest[n]) {
 		n++
 	}
 	taken, s.rest = s.rest[:n], s.rest[n:]
@@ -201,5 +201,3 @@ func isWeekday(word string) bool {
 func abbreviates(word, name string) bool {
 	return len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
 }
-
-func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
